@@ -29,7 +29,8 @@ struct DeviceInfo {
   int compute_capability = 0;  // 90 for 9.0.
   int multiprocessors = 0;
   bool has_dependent_launch = false;
-  bool emulated = false;  // If so, no time taken on it means anything.
+  bool has_wgmma = false;  // Compute capability 9.0, and code that was compiled for sm_90a.
+  bool emulated = false;   // If so, no time taken on it means anything.
 };
 
 // The most that the device was seen to do, from which floors are worked out.

@@ -8,6 +8,7 @@ Kernel erase_type(const Variant<Typed>& row, int candidate = 0) {
   return {
       .name = row.name,
       .origin = row.origin,
+      .is_experimental = row.is_experimental,
       .weight_layout = row.weight_layout,
       .supports =
           [&row](const Op& op, const DeviceInfo& device) {

@@ -14,6 +14,7 @@ namespace floorline {
 struct Kernel {
   std::string_view name;
   Origin origin = Origin::kHandWritten;
+  bool is_experimental = false;
   Layout weight_layout = Layout::kRows;
   std::function<Support(const Op&, const DeviceInfo&)> supports;
   std::function<size_t(const Op&, const DeviceInfo&)> workspace_bytes;

@@ -42,6 +42,7 @@ template <typename Op>
 struct Variant {
   std::string_view name;
   Origin origin = Origin::kHandWritten;
+  bool is_experimental = false;  // It has yet to pass on a real GPU, so it runs only when it is asked for.
   Layout weight_layout = Layout::kRows;                               // Of the weights that are matrices.
   Support (*supports)(const Op&, const DeviceInfo&) = nullptr;        // Null: anything.
   int (*candidates)(const Op&, const DeviceInfo&) = nullptr;          // Null: one.

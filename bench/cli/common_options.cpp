@@ -120,7 +120,7 @@ void add_running_options(CLI::App& command, Options& options) {
   add_loading_options(command, options);
   add_plan_options(command, options);
   add_choice(command, "--launch", options.launch, kLaunchNames, "For a GPU (default: graph)");
-  command.add_option("--kernels", options.kernels, "auto (the default), library, own, or OP=NAME[:N][+auto],...")
+  command.add_option("--kernels", options.kernels, "auto (the default), library, own, experimental, or OP=NAME[:N][+auto],...")
       ->type_name("CHOICE");
   add_choice(command, "--tune", options.tuning, kTuningNames,
              "Choose kernels by their times (default: on in bench and compare, else cached)");

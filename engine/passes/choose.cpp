@@ -51,6 +51,7 @@ std::vector<Kernel> Chooser::acceptable_for(const Op& op) const {
   const KernelChoice::Named* named = named_for(op);
   std::erase_if(table, [&](const Kernel& row) {
     if (named) return row.name != named->variant;
+    if (row.is_experimental && !choice.takes_experimental) return true;
     return row.origin == Origin::kPlugin || (row.origin == Origin::kLibrary && choice.family == Family::kOwn);
   });
   if (choice.family == Family::kLibrary)

@@ -51,8 +51,10 @@ KernelChoice KernelChoice::parse(std::string_view text, DeviceKind device, Catal
       check_names(op, choice.named[op].variant, choice.catalog, device);
     } else if (item == "auto" || item == "library" || item == "own") {
       choice.family = item == "auto" ? Family::kAuto : item == "own" ? Family::kOwn : Family::kLibrary;
+    } else if (item == "experimental") {
+      choice.takes_experimental = true;
     } else {
-      fail("--kernels: expected auto, library, own or OP=NAME, found \"{}\".", item);
+      fail("--kernels: expected auto, library, own, experimental or OP=NAME, found \"{}\".", item);
     }
   }
   return choice;

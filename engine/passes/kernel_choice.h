@@ -20,11 +20,12 @@ struct KernelChoice {
   };
 
   Family family = Family::kAuto;
+  bool takes_experimental = false;
   std::map<std::string, Named, std::less<>> named;  // By op.
   Catalog catalog;
 
-  // Items with commas between: "auto", "library", "own" or "OP=NAME[:N][+auto]". Throws on a name that the catalog
-  // lacks.
+  // Items with commas between: "auto", "library", "own", "experimental" or "OP=NAME[:N][+auto]". Throws on a name that
+  // the catalog lacks.
   static KernelChoice parse(std::string_view text, DeviceKind device, Catalog catalog = {});
 };
 
