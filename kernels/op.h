@@ -27,6 +27,7 @@
 #include "kernels/layer_norm_gradient/layer_norm_gradient.h"
 #include "kernels/linear/linear.h"
 #include "kernels/linear_gradient/linear_gradient.h"
+#include "kernels/linear_norm/linear_norm.h"
 #include "kernels/linear_softmax/linear_softmax.h"
 #include "kernels/loss/loss.h"
 #include "kernels/loss_gradient/loss_gradient.h"
@@ -44,10 +45,10 @@ namespace floorline {
 // argument: it gains sizes when it is planned, and addresses when it is bound. Its reference() takes operands in
 // host memory and returns y, dense, in float64.
 using Op = std::variant<Activation, Add, Attention, BatchNorm, CacheWrite, CachedAttention, Choose, Conv, ConvBlock,
-                        Dropout, Embedding, Gather, LayerNorm, Linear, LinearSoftmax, Loss, MaxPool, NormLinear,
-                        Softmax, SpanLoss, ActivationGradient, AttentionGradient, BatchNormGradient, BiasGradient,
-                        ConvWeightGradient, LayerNormGradient, LinearInputGradient, LinearWeightGradient, LossGradient,
-                        MaxPoolGradient, ScatterAdd, SoftmaxGradient, SpanLossGradient>;
+                        Dropout, Embedding, Gather, LayerNorm, Linear, LinearNorm, LinearSoftmax, Loss, MaxPool,
+                        NormLinear, Softmax, SpanLoss, ActivationGradient, AttentionGradient, BatchNormGradient,
+                        BiasGradient, ConvWeightGradient, LayerNormGradient, LinearInputGradient, LinearWeightGradient,
+                        LossGradient, MaxPoolGradient, ScatterAdd, SoftmaxGradient, SpanLossGradient>;
 
 // An op that only a backward pass has. Its reference() returns Sums, one for each output.
 template <typename Typed>

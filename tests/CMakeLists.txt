@@ -38,13 +38,21 @@ function(floorline_compile_for_emulator target)
   set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX SKIP_UNITY_BUILD_INCLUSION ON)
   target_link_libraries(${target} PUBLIC floorline_kernels)
   target_compile_options(${target} PRIVATE -include ${PROJECT_SOURCE_DIR}/tests/emulator/shim.h
-                         -O1 -fno-strict-aliasing -Wno-unknown-pragmas)
+                         -O1 -fstrict-aliasing -Wstrict-aliasing=2 -Wno-unknown-pragmas)
 endfunction()
 
 function(floorline_register_in_both_orders name)
   foreach(order forward reverse)
-    floorline_register_test(${name}.${order} ${ARGN} ENVIRONMENT FLOORLINE_EMULATOR_ORDER=${order})
+    floorline_register_test(${name}.${order} ENVIRONMENT FLOORLINE_EMULATOR_ORDER=${order} ${ARGN})
   endforeach()
+endfunction()
+
+# Runs some of a device test's cases again, with the emulator as an h100 or a t4.
+function(floorline_register_on_gpu name gpu filter)
+  if(TARGET floorline_emulator)
+    floorline_register_in_both_orders(${name}.${gpu} FLOORLINE_EMULATOR_GPU=${gpu}
+                                      COMMAND ${name}_tests_emulated --gtest_filter=${filter} LABELS emulated)
+  endif()
 endfunction()
 
 # floorline_device_test(NAME SOURCES ... KERNELS ... LIBRARIES ...): the same tests linked twice. NAME_tests has the
@@ -67,7 +75,7 @@ function(floorline_device_test name)
   if(TARGET floorline_emulator)
     add_executable(${name}_tests_emulated)
     target_link_libraries(${name}_tests_emulated PRIVATE ${name}_cases floorline_emulator)
-    floorline_register_in_both_orders(${name}.emulated COMMAND ${name}_tests_emulated --gtest_filter=*Cuda*
+    floorline_register_in_both_orders(${name}.emulated COMMAND ${name}_tests_emulated --gtest_filter=*Cuda*-*Hopper*
                                       LABELS emulated)
   endif()
 
@@ -121,4 +129,6 @@ if(FLOORLINE_SANITIZE MATCHES thread)
   add_custom_target(race_tests DEPENDS api_tests emulator_tests kernels_tests_emulated)
   floorline_register_test(kernels.races COMMAND kernels_tests_emulated --gtest_filter=EveryVariant.*/Cuda:TrainingOps.*/Cuda
                           LABELS races)
+  floorline_register_test(kernels.h100.races COMMAND kernels_tests_emulated --gtest_filter=*.OfLinearInTiles*/Cuda:*.OfLinearNorm/Cuda
+                          ENVIRONMENT FLOORLINE_EMULATOR_GPU=h100 LABELS races)
 endif()

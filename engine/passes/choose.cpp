@@ -98,20 +98,21 @@ std::optional<double> Chooser::best_us(const Op& op) const {
   return times.empty() ? std::nullopt : std::optional(time_in(times, kernel_for(op)));
 }
 
-bool Chooser::takes(const Op& merged) const {
-  if (choice.named.contains(name_of(merged))) return named_for(merged) != nullptr;
+std::optional<double> Chooser::saving_us(const Op& merged) const {
+  const auto saving_if = [](bool is_taken, double us) { return is_taken ? std::optional(us) : std::nullopt; };
+  if (choice.named.contains(name_of(merged))) return saving_if(named_for(merged) != nullptr, INFINITY);
   const std::vector<Kernel> table = table_for(merged);
   const std::vector<Op> parts = parts_of(merged);
   if (table.empty() || choice.family == Family::kLibrary ||
       std::ranges::any_of(parts, [&](const Op& part) { return choice.named.contains(name_of(part)); }) ||
       contenders_for(merged).front().name == table.back().name)
-    return false;
+    return std::nullopt;
 
   const std::optional<double> together_us = best_us(merged);
-  if (!together_us) return choice.family == Family::kOwn && kernel_for(merged).name != table.back().name;
+  if (!together_us) return saving_if(choice.family == Family::kOwn && kernel_for(merged).name != table.back().name, 0);
   double apart_us = 0;
   for (const Op& part : parts) apart_us += best_us(part).value_or(0);
-  return *together_us < kClearlyFaster * apart_us;
+  return saving_if(*together_us < kClearlyFaster * apart_us, apart_us - *together_us);
 }
 
 }  // namespace floorline

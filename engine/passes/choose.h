@@ -24,8 +24,9 @@ struct Chooser {
   // only by name.
   Kernel kernel_for(const Op& op) const;
 
-  // Whether a merged op should take the place of its parts: if it is named or timed faster, or untimed under "own".
-  bool takes(const Op& merged) const;
+  // For a merged op that should take the place of its parts: what it was timed to save, infinity if it is named, or 0
+  // if it is untimed under "own".
+  std::optional<double> saving_us(const Op& merged) const;
 
   // The candidates that tuning weighs, the default first. They share its layout, so that weights are stored once.
   std::vector<Kernel> contenders_for(const Op& op) const;

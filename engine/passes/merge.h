@@ -1,13 +1,17 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "engine/graph/graph.h"
 
 namespace floorline {
 
-// Replaces runs of neighbouring nodes with the merged op that does the same, where `takes` says so. Unlike fusion this
-// does not always pay, so it comes after sizing. The merged node stands in the module of its largest part.
-void merge(Graph& graph, const std::function<bool(const Op&)>& takes);
+// What a merged op saves against its parts. Nothing, if it is not to be used.
+using Saving = std::function<std::optional<double>(const Op&)>;
+
+// Replaces runs of neighbouring nodes with the merged op that does the same, where that has a saving. Unlike fusion
+// this does not always pay, so it comes after sizing. The merged node stands in the module of its largest part.
+void merge(Graph& graph, const Saving& saving_us);
 
 }  // namespace floorline

@@ -116,7 +116,7 @@ std::vector<Op> Model::ops_of(const PlanKey& key) const {
   std::vector<Op> ops;
   ops.reserve(plan.graph.nodes.size());
   for (const Node& node : plan.graph.nodes) ops.push_back(node.op);
-  if (options_.fuse) merge(plan.graph, [&](const Op& merged) { return ops.push_back(merged), false; });
+  if (options_.fuse) merge(plan.graph, [&](const Op& merged) { return ops.push_back(merged), std::nullopt; });
   return ops;
 }
 
@@ -165,9 +165,10 @@ void Model::choose_kernels(Plan& plan) const {
     return entry->second;
   };
 
-  std::map<std::string, bool> taken;
+  std::map<std::string, std::optional<double>> savings;
   if (options_.fuse)
-    merge(plan.graph, [&](const Op& op) { return once_for_each_shape(taken, op, [&] { return chooser.takes(op); }); });
+    merge(plan.graph,
+          [&](const Op& op) { return once_for_each_shape(savings, op, [&] { return chooser.saving_us(op); }); });
   std::map<std::string, Kernel> chosen;
   for (size_t i = 0; i < plan.graph.nodes.size(); ++i) {
     const Node& node = plan.graph.nodes[i];

@@ -31,19 +31,39 @@ __device__ __forceinline__ T* dynamic_shared() {
   return reinterpret_cast<T*>(dynamic_shared_memory);
 }
 
-// One instruction each, in global or shared memory. The address must be a multiple of 16.
-__device__ __forceinline__ uint4 load_16_bytes(const void* from) { return *static_cast<const uint4*>(from); }
-__device__ __forceinline__ void store_16_bytes(void* to, uint4 bytes) { *static_cast<uint4*>(to) = bytes; }
+__device__ __forceinline__ uint32_t shared_address(const void* shared) {
+  return static_cast<uint32_t>(__cvta_generic_to_shared(shared));
+}
+
+// One instruction each, in global or shared memory that holds any type. The address must be a multiple of 16.
+__device__ __forceinline__ uint4 load_16_bytes(const void* from) {
+  struct __align__(16) __attribute__((may_alias)) Words {
+    uint32_t x, y, z, w;
+  };
+  const Words words = *static_cast<const Words*>(from);
+  return {words.x, words.y, words.z, words.w};
+}
+
+// The compiler may split a plain store into four. It knows an address's space, so the branch costs nothing.
+__device__ __forceinline__ void store_16_bytes(void* to, uint4 bytes) {
+  if (__isShared(to)) {
+    asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};"
+                 :
+                 : "r"(shared_address(to)), "r"(bytes.x), "r"(bytes.y), "r"(bytes.z), "r"(bytes.w)
+                 : "memory");
+  } else {
+    asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};"
+                 :
+                 : "l"(__cvta_generic_to_global(to)), "r"(bytes.x), "r"(bytes.y), "r"(bytes.z), "r"(bytes.w)
+                 : "memory");
+  }
+}
 
 // 2^x to within 2 units in the last place. Subnormal results become 0, as does 2^-infinity.
 __device__ __forceinline__ float exp2_approx(float x) {
   float power;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
   return power;
-}
-
-__device__ __forceinline__ uint32_t shared_address(const void* shared) {
-  return static_cast<uint32_t>(__cvta_generic_to_shared(shared));
 }
 
 // Starts to copy 16 aligned bytes, past the registers and L1. If not `valid`, it reads nothing and writes zeros.

@@ -5,9 +5,19 @@
 
 namespace floorline::cuda {
 
+// fmaxf would hide a NaN.
+__device__ __forceinline__ float relu(float x) { return x < 0 ? 0 : x; }
+
+// x Φ(x) is relu(x) - |x| Φ(-|x|), and the logarithm of that tail is nearly a parabola. The polynomial is a minimax fit
+// to it, which leaves the result within 2^-24 (1 + |x|) before rounding: as close as erff comes, in 10 instructions.
 __device__ __forceinline__ float gelu_erf(float x) {
-  constexpr float kSqrtHalf = 0.70710678F;
-  return 0.5F * x * (1 + erff(kSqrtHalf * x));
+  constexpr float kLog2Tail[] = {
+      2.23099541e-5F, -6.81502046e-4F, 7.81442225e-3F, -5.30340783e-2F, -0.459027708F, -1.15112627F, -1};
+  const float size = fminf(fabsf(x), 6);  // Beyond that the tail is under 1e-9.
+  float log2_tail = kLog2Tail[0];
+#pragma unroll
+  for (int i = 1; i < 7; ++i) log2_tail = fmaf(log2_tail, size, kLog2Tail[i]);
+  return fmaf(-size, exp2_approx(log2_tail), relu(x));
 }
 
 __device__ __forceinline__ float gelu_tanh(float x) {
@@ -25,7 +35,7 @@ __device__ __forceinline__ void activate(Function function, float (&values)[kCou
   switch (function) {
     case Function::kGeluErf: return apply([](float x) { return gelu_erf(x); });
     case Function::kGeluTanh: return apply([](float x) { return gelu_tanh(x); });
-    case Function::kRelu: return apply([](float x) { return x < 0 ? 0 : x; });  // fmaxf would hide a NaN.
+    case Function::kRelu: return apply([](float x) { return relu(x); });
     case Function::kSilu: return apply([](float x) { return x / (1 + expf(-x)); });
     case Function::kTanh: return apply([](float x) { return tanhf(x); });
     case Function::kIdentity: return;

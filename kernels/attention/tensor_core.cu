@@ -87,7 +87,7 @@ __device__ __forceinline__ void finish(Row<T, kHead>* rows, const Accumulators<k
 #pragma unroll
     for (int column = 0; column < kHead; column += 8) {
       const float* pair = &output.at[column / 8][2 * half];
-      *reinterpret_cast<uint32_t*>(row + column) = narrow_pair<T>(pair[0] * scale, pair[1] * scale);
+      store_pair(row + column, pair[0] * scale, pair[1] * scale);
     }
   }
 }

@@ -145,8 +145,7 @@ __device__ __forceinline__ void pool_and_store(const PixelSums& sums, const Band
       }
       activate(Function::kRelu, pair);
       if (const int x = 4 * tile + lane / 8; x < output.width)
-        *reinterpret_cast<uint32_t*>(op.y.row<T>(image) + output.offset(filter, line, x)) =
-            narrow_pair<T>(pair[0], pair[1]);
+        store_pair(op.y.row<T>(image) + output.offset(filter, line, x), pair[0], pair[1]);
     }
   }
 }

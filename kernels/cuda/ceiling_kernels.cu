@@ -1,6 +1,7 @@
 #include "kernels/cuda/ceiling_kernels.h"
 
 #include "kernels/cuda/simt.cuh"
+#include "kernels/cuda/wgmma_layout.h"
 
 namespace floorline::cuda {
 namespace {
@@ -36,6 +37,12 @@ __global__ void scan(const std::byte* memory, int32_t* found) {
   if (bits != 0) *found = 1;
 }
 
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+__global__ void __launch_bounds__(kWarpgroupSize) never_launched() {}
+#else
+__global__ void __launch_bounds__(kWarpSize) never_launched() {}
+#endif
+
 }  // namespace
 
 void fill_with_noise(const Operand& matrix, const LaunchContext& context) {
@@ -48,7 +55,7 @@ void scan_for_set_bits(const std::byte* memory, int chunks, int32_t* found, cons
 }
 
 cudaError_t load_a_kernel(cudaFuncAttributes& attributes) {
-  return cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(fill));
+  return cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(never_launched));
 }
 
 }  // namespace floorline::cuda

@@ -12,6 +12,7 @@
 #include "kernels/cuda/nvml.h"
 #include "kernels/cuda/status.h"
 #include "kernels/cuda/stream.h"
+#include "kernels/cuda/wgmma_layout.h"
 #include "weights/error.h"
 
 #ifdef FLOORLINE_CUDNN
@@ -74,9 +75,8 @@ DeviceInfo describe_gpu(int index) {
           .emulated = is_emulated()};
 }
 
-// Otherwise the first launch would fail, after the model had loaded, and with no word of the remedy. Returns the
-// architecture that the code was compiled for.
-int require_code_for(const DeviceInfo& gpu) {
+// Otherwise the first launch would fail, after the model had loaded, and with no word of the remedy.
+cudaFuncAttributes require_code_for(const DeviceInfo& gpu) {
   if (gpu.compute_capability < kOldestComputeCapability)
     fail("GPU {} is too old. Expected sm_{} or later, found sm_{} ({}). Use another GPU, or the CPU.", gpu.index,
          kOldestComputeCapability, gpu.compute_capability, gpu.name);
@@ -89,17 +89,19 @@ int require_code_for(const DeviceInfo& gpu) {
 
   // The driver would compile sm_75's PTX for a later GPU, but in that the variants for sm_80 are traps.
   if (has_none || (gpu.compute_capability >= 80 && code.ptxVersion < 80))
-    fail("this build has no code for GPU {} ({}). Configure with -DCMAKE_CUDA_ARCHITECTURES={} and build again.",
-         gpu.index, gpu.name, gpu.compute_capability);
-  return code.ptxVersion;
+    fail("this build has no code for GPU {} ({}). Configure with -DCMAKE_CUDA_ARCHITECTURES={}{} and build again.",
+         gpu.index, gpu.name, gpu.compute_capability, gpu.compute_capability == 90 ? "a" : "");
+  return code;
 }
 
 class CudaDevice final : public Device {
  public:
   explicit CudaDevice(int index) : info_(describe_gpu(index)) {
     select_device(index);
-    // Older code has no instruction to wait with, and would race.
-    info_.has_dependent_launch = require_code_for(info_) >= 90 || info_.emulated;
+    const cudaFuncAttributes code = require_code_for(info_);
+    // Older code has no instruction to wait with, and would race. The emulator's own small GPU has one.
+    info_.has_dependent_launch = code.ptxVersion >= (info_.emulated ? 80 : 90);
+    info_.has_wgmma = code.maxThreadsPerBlock == kWarpgroupSize;
   }
 
   const DeviceInfo& info() const override { return info_; }

@@ -15,7 +15,17 @@ template <typename T>
 struct Pack {
   uint4 bytes;
 
-  __device__ float operator[](int i) const { return static_cast<float>(reinterpret_cast<const T*>(&bytes)[i]); }
+  __device__ __forceinline__ float operator[](int i) const {
+    const uint32_t words[] = {bytes.x, bytes.y, bytes.z, bytes.w};
+    if constexpr (std::is_same_v<T, float>) {
+      return __uint_as_float(words[i]);
+    } else if constexpr (std::is_same_v<T, __half>) {
+      const __half2 pair = __half2_raw{static_cast<uint16_t>(words[i / 2]), static_cast<uint16_t>(words[i / 2] >> 16)};
+      return i % 2 ? __high2float(pair) : __low2float(pair);
+    } else {
+      return __uint_as_float(i % 2 ? words[i / 2] & 0xFFFF0000 : words[i / 2] << 16);
+    }
+  }
 };
 
 template <typename T>
@@ -46,6 +56,22 @@ __device__ __forceinline__ uint32_t narrow_pair(float low, float high) {
   } else {
     const __nv_bfloat162_raw pair = __floats2bfloat162_rn(low, high);
     return pair.x | uint32_t{pair.y} << 16;
+  }
+}
+
+// Two neighbours in one instruction, as a lane holds them after a tensor core's product.
+template <typename T>
+__device__ __forceinline__ void store_pair(T* to, float low, float high) {
+  if constexpr (std::is_same_v<T, float>) {
+    struct __attribute__((may_alias, aligned(8))) Pair {
+      float low, high;
+    };
+    *static_cast<Pair*>(static_cast<void*>(to)) = {low, high};
+  } else {
+    struct __attribute__((may_alias)) Pair {
+      uint32_t bits;
+    };
+    *static_cast<Pair*>(static_cast<void*>(to)) = {narrow_pair<T>(low, high)};
   }
 }
 

@@ -46,51 +46,61 @@ void with_warp_row(const Operand& y, const Action& action) {
   });
 }
 
-// Reads each input once, and starts every load before it uses any: the warp waits for memory a single time.
-// Calls store(column, values) for each of this lane's packs of the result.
-template <typename T, int kWidth, typename Op, int kTerms, typename Store>
-__device__ __forceinline__ void normalize_in_warp(const Op& op, const RowOf (&sources)[kTerms], Store store) {
+// A sum of such rows, in fp32. Columns past the width hold zeros.
+template <typename T, int kWidth>
+struct WarpSum {
   using Row = WarpRow<T, kWidth>;
-  Row terms[kTerms], gamma, beta;
-#pragma unroll
-  for (int t = 0; t < kTerms; ++t) terms[t].load(sources[t]);
-  gamma.load({op.gamma, 0});
-  beta.load({op.beta, 0});
 
   float values[Row::kPacks][kPackSize<T>];
-  const auto for_each_value = [&](auto visit) {
+
+  // Starts every load before it uses any: the warp waits for memory a single time.
+  template <int kTerms>
+  __device__ __forceinline__ explicit WarpSum(const RowOf (&sources)[kTerms]) {
+    Row terms[kTerms];
+#pragma unroll
+    for (int t = 0; t < kTerms; ++t) terms[t].load(sources[t]);
+    for_each([&](float& value, int p, int i) {
+      value = sources[0].scale * terms[0].packs[p][i];
+      for (int t = 1; t < kTerms; ++t) value += sources[t].scale * terms[t].packs[p][i];
+    });
+  }
+
+  // Calls visit(value, pack, index in the pack).
+  template <typename Visit>
+  __device__ __forceinline__ void for_each(Visit visit) {
 #pragma unroll
     for (int p = 0; p < Row::kPacks; ++p)
       for (int i = 0; i < kPackSize<T>; ++i) visit(values[p][i], p, i);
-  };
-
-  float sum = 0;
-  for_each_value([&](float& value, int p, int i) {
-    value = sources[0].scale * terms[0].packs[p][i];
-    for (int t = 1; t < kTerms; ++t) value += sources[t].scale * terms[t].packs[p][i];
-    sum += value;
-  });
-
-  if (op.gamma) {
-    const float mean = sum_over<kWarpSize>(sum) / op.y.width;
-    float squares = 0;
-    for_each_value([&](float& value, int p, int) {
-      value -= mean;
-      if (Row::column(p) < op.y.width) squares += value * value;
-    });
-    const float scale = rsqrtf(sum_over<kWarpSize>(squares) / op.y.width + op.epsilon);
-    for_each_value([&](float& value, int p, int i) { value = value * scale * gamma.packs[p][i] + beta.packs[p][i]; });
   }
 
-#pragma unroll
-  for (int p = 0; p < Row::kPacks; ++p)
-    if (Row::column(p) < op.y.width) store(Row::column(p), values[p]);
-}
+  // To a mean of 0 and a variance of 1.
+  __device__ __forceinline__ void standardize(int width, float epsilon) {
+    float sum = 0, squares = 0;
+    for_each([&](float value, int, int) { sum += value; });
+    const float mean = sum_over<kWarpSize>(sum) / width;
+    for_each([&](float& value, int p, int) {
+      value -= mean;
+      if (Row::column(p) < width) squares += value * value;
+    });
+    const float scale = rsqrtf(sum_over<kWarpSize>(squares) / width + epsilon);
+    for_each([&](float& value, int, int) { value *= scale; });
+  }
+};
 
 template <typename T, int kWidth, typename Op, int kTerms>
 __device__ __forceinline__ void normalize_in_warp(const Op& op, int64_t row, const RowOf (&sources)[kTerms]) {
-  normalize_in_warp<T, kWidth>(
-      op, sources, [&](int column, const float* values) { store_pack(op.y.template row<T>(row) + column, values); });
+  using Row = WarpRow<T, kWidth>;
+  Row gamma, beta;
+  gamma.load({op.gamma, 0});
+  beta.load({op.beta, 0});
+  WarpSum<T, kWidth> sum(sources);
+  if (op.gamma) {
+    sum.standardize(op.y.width, op.epsilon);
+    sum.for_each([&](float& value, int p, int i) { value = value * gamma.packs[p][i] + beta.packs[p][i]; });
+  }
+#pragma unroll
+  for (int p = 0; p < Row::kPacks; ++p)
+    if (Row::column(p) < op.y.width) store_pack(op.y.template row<T>(row) + Row::column(p), sum.values[p]);
 }
 
 // Keeps nothing between its three passes, so any width will do. The second and third find the row in cache.

@@ -1,5 +1,7 @@
 #include "kernels/linear/cuda_variants.h"
 
+#include "kernels/linear/partial_sums.h"
+
 namespace floorline {
 
 // cuBLASLt comes first: a hand-written product takes its place only where tuning has timed it faster.
@@ -17,12 +19,27 @@ Variants<Linear> Linear::cuda_variants() {
        .launch = cuda::launch_linear_matrix_vector},
       {.name = "skinny",
        .supports = cuda::supports_linear_skinny,
-       .candidates = [](const Linear&, const DeviceInfo&) { return cuda::kSkinnyCandidates; },
+       .candidates = cuda::linear_skinny_candidates,
+       .workspace_bytes = cuda::linear_skinny_workspace_bytes,
        .launch = cuda::launch_linear_skinny},
+      {.name = "wgmma",
+       .is_experimental = true,
+       .supports = cuda::supports_linear_wgmma,
+       .candidates = [](const Linear&, const DeviceInfo&) { return cuda::kWgmmaTileSizes; },
+       .launch = cuda::launch_linear_wgmma},
       {.name = "tensor_core",
        .supports = cuda::supports_linear_tensor_core,
        .candidates = [](const Linear&, const DeviceInfo&) { return cuda::kTensorCoreTileSizes; },
        .launch = cuda::launch_linear_tensor_core},
+      {.name = "split_k",
+       .supports = [](const Linear& op, const DeviceInfo& device) { return cuda::kSplitK.supports(op, device); },
+       .candidates = [](const Linear&, const DeviceInfo&) { return cuda::kSplitK.candidates; },
+       .workspace_bytes = [](const Linear& op,
+                             const DeviceInfo& device) { return cuda::kSplitK.workspace_bytes(op, device); },
+       .launch =
+           [](const Linear& op, const LaunchContext& context) {
+             cuda::add_partial_sums(op, cuda::kSplitK.launch(op, context), context);
+           }},
       {.name = "tiled", .launch = cuda::launch_linear_tiled},
   };
   return kTable;

@@ -18,6 +18,8 @@ void launch_norm_linear_matrix_vector(const NormLinear& op, const LaunchContext&
 
 inline constexpr int kSkinnyCandidates = 2;
 Support supports_linear_skinny(const Linear& op, const DeviceInfo& device);
+int linear_skinny_candidates(const Linear& op, const DeviceInfo& device);
+size_t linear_skinny_workspace_bytes(const Linear& op, const DeviceInfo& device);
 void launch_linear_skinny(const Linear& op, const LaunchContext& context);
 Support supports_norm_linear_skinny(const NormLinear& op, const DeviceInfo& device);
 void launch_norm_linear_skinny(const NormLinear& op, const LaunchContext& context);
@@ -25,6 +27,10 @@ void launch_norm_linear_skinny(const NormLinear& op, const LaunchContext& contex
 inline constexpr int kTensorCoreTileSizes = 4;
 Support supports_linear_tensor_core(const Linear& op, const DeviceInfo& device);
 void launch_linear_tensor_core(const Linear& op, const LaunchContext& context);
+
+inline constexpr int kWgmmaTileSizes = 3;
+Support supports_linear_wgmma(const Linear& op, const DeviceInfo& device);
+void launch_linear_wgmma(const Linear& op, const LaunchContext& context);
 
 void launch_linear_tiled(const Linear& op, const LaunchContext& context);
 

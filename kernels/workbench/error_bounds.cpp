@@ -46,29 +46,40 @@ InnerError inner_error(const Activation& op) {
   };
 }
 
+struct RowStatistics {
+  double mean = 0;
+  double deviation = 0;  // With epsilon.
+  double largest = 1;
+};
+
+std::vector<RowStatistics> statistics_of(const std::vector<double>& sums, int width, double epsilon) {
+  std::vector<RowStatistics> rows;
+  for (size_t first = 0; first < sums.size(); first += width) {
+    const std::span values(&sums[first], width);
+    RowStatistics& row = rows.emplace_back(std::accumulate(values.begin(), values.end(), 0.0) / width);
+    double variance = 0;
+    for (const double value : values) {
+      variance += (value - row.mean) * (value - row.mean) / width;
+      row.largest = std::max(row.largest, std::abs(value));
+    }
+    row.deviation = std::sqrt(variance + epsilon);
+  }
+  return rows;
+}
+
 // Subtracting the mean leaves an error in proportion to the values, which dividing by the deviation then magnifies.
 InnerError norm_error(const std::vector<double>& sums, const Operand& gamma, const Operand& beta, double epsilon) {
-  std::vector<double> errors;
-  for (size_t first = 0; first < sums.size(); first += gamma.width) {
-    const std::span row(&sums[first], gamma.width);
-    const double mean = std::accumulate(row.begin(), row.end(), 0.0) / gamma.width;
-    double variance = 0;
-    double largest = 1;
-    for (const double value : row) {
-      variance += (value - mean) * (value - mean) / gamma.width;
-      largest = std::max(largest, std::abs(value));
-    }
-    errors.push_back(sum_error(gamma.width) * largest / std::sqrt(variance + epsilon));
-  }
-  return [errors, &gamma, &beta](int row, int column, double) {
-    return errors[row] * size_at(gamma, 0, column) + kFormula * size_at(beta, 0, column);
+  return [rows = statistics_of(sums, gamma.width, epsilon), &gamma, &beta](int row, int column, double) {
+    return sum_error(gamma.width) * rows[row].largest / rows[row].deviation * size_at(gamma, 0, column) +
+           kFormula * size_at(beta, 0, column);
   };
 }
 
-InnerError inner_error(const LayerNorm& op) {
-  const std::vector<double> sums = op.residual ? reference(Add{.a = op.x, .b = op.residual}) : values_of(op.x);
-  return norm_error(sums, op.gamma, op.beta, op.epsilon);
+std::vector<double> sums_of(const LayerNorm& op) {
+  return op.residual ? reference(Add{.a = op.x, .b = op.residual}) : values_of(op.x);
 }
+
+InnerError inner_error(const LayerNorm& op) { return norm_error(sums_of(op), op.gamma, op.beta, op.epsilon); }
 
 InnerError inner_error(const Embedding& op) {
   Embedding only_sum = op;
@@ -164,6 +175,15 @@ InnerError inner_error(const Typed&) {
   throw std::logic_error("a merged op's bounds are those of its parts, and a gradient has its own");
 }
 
+// An error reaches an element by itself, through the mean, and through the deviation.
+InnerError gain_of_norm(const LayerNorm& op) {
+  const std::vector<double> sums = sums_of(op);
+  return [&op, sums, rows = statistics_of(sums, op.y.width, op.epsilon)](int row, int column, double) {
+    const double standardized = (sums[row * op.y.width + column] - rows[row].mean) / rows[row].deviation;
+    return (2 + std::abs(standardized)) * size_at(op.gamma, 0, column) / rows[row].deviation;
+  };
+}
+
 // By how much an op magnifies errors in its x. In a product they are independent, and so add as squares.
 InnerError gain_of(const Op& op) {
   const auto of_product = [](const Operand& weight) {
@@ -173,6 +193,7 @@ InnerError gain_of(const Op& op) {
   };
   if (const auto* linear = std::get_if<Linear>(&op)) return of_product(linear->weight);
   if (const auto* conv = std::get_if<Conv>(&op)) return of_product(conv->weight);
+  if (const auto* norm = std::get_if<LayerNorm>(&op)) return gain_of_norm(*norm);
   if (const auto* softmax = std::get_if<Softmax>(&op))
     return [log = softmax->log](int, int, double expected) { return log ? 2 : 2 * expected; };
   return [](int, int, double) { return 1; };

@@ -191,6 +191,11 @@ const std::vector<Form>& forms() {
      [](const Written& t) -> Op { return norm_of(t, t.has("residual")); }},
     {{"linear", "ROWSxDEPTHxWIDTH", FUNCTIONS " residual no_bias", {"1x3072x768+residual", "16x768x2304", "128x768x3072+gelu"}},
      [](const Written& t) -> Op { return linear_of(t); }},
+    {{"linear_norm", "ROWSxDEPTHxWIDTH", FUNCTIONS " add residual no_bias", {"16x768x768+add", "128x3072x768+add"}}, [](const Written& t) -> Op {
+      const Linear linear = linear_of(t);
+      const Operand vector = t.rows(1, linear.y.width);
+      return LinearNorm{linear, {linear.y, t.has("add") ? linear.y : Operand{}, vector, vector, linear.y, kEpsilon}};
+    }},
     {{"linear_softmax", "ROWSxDEPTHxWIDTH", "log", {"64x128x10+log"}},
      [](const Written& t) -> Op { return LinearSoftmax{linear_of(t), softmax_of(t, t.sizes[2])}; }},
     {{"loss", "ROWSxWIDTH", "", {"16x30522"}}, [](const Written& t) -> Op {

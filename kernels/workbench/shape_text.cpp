@@ -47,6 +47,7 @@ std::string text_of(const Linear& op) {
   return sizes({op.x.rows, op.x.width, op.y.width}) + word(op.function) + word("residual", bool(op.residual)) +
          word("no_bias", !op.bias);
 }
+std::string text_of(const LinearNorm& op) { return text_of(op.linear) + word("add", bool(op.norm.residual)); }
 std::string text_of(const LinearSoftmax& op) { return text_of(op.linear) + word("log", op.softmax.log); }
 std::string text_of(const NormLinear& op) { return text_of(op.linear) + word("add", bool(op.norm.residual)); }
 

@@ -2,7 +2,7 @@ find_package(Boost REQUIRED CONFIG COMPONENTS context)
 
 add_library(floorline_emulator_runtime OBJECT
             cublas_lt.cpp device_memory.cpp fiber.cpp guarded_memory.cpp machine.cpp matmul.cpp runtime.cpp
-            runtime_memory.cpp runtime_state.cpp runtime_streams.cpp scheduler.cpp warp.cpp)
+            runtime_memory.cpp runtime_state.cpp runtime_streams.cpp scheduler.cpp warp.cpp warpgroup.cpp)
 target_link_libraries(floorline_emulator_runtime PUBLIC floorline_kernels Boost::context
                       INTERFACE $<TARGET_OBJECTS:floorline_emulator_runtime>)
 if(FLOORLINE_HAS_CUDNN)
@@ -30,6 +30,7 @@ target_link_libraries(floorline_emulator PUBLIC floorline_emulator_runtime)
 # What holds on a GPU and in the emulator alike.
 floorline_device_test(cuda SOURCES cublas_lt_test.cpp device_test.cpp fragment_layouts.cpp wrapper_test.cpp
                       KERNELS wrapper_kernels.cu LIBRARIES floorline_kernels)
+floorline_register_on_gpu(cuda h100 *Hopper*)
 
 set(FLOORLINE_CUTLASS_INCLUDE "" CACHE PATH "The folder that holds cute/, to check fragment layouts against")
 if(FLOORLINE_CUTLASS_INCLUDE)
@@ -39,7 +40,7 @@ if(FLOORLINE_CUTLASS_INCLUDE)
 endif()
 
 # What only the emulator can show.
-floorline_compile_for_emulator(planted_bugs planted_bugs_test.cu)
+floorline_compile_for_emulator(planted_bugs planted_bugs_test.cu planted_wgmma_bugs_test.cu)
 target_link_libraries(planted_bugs PUBLIC floorline_test_support floorline_emulator_runtime)
 add_executable(emulator_tests machine_test.cpp)
 target_link_libraries(emulator_tests PRIVATE planted_bugs floorline_emulator)

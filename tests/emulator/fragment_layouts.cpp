@@ -2,6 +2,8 @@
 
 #if __has_include(<cute/tensor.hpp>)
 #define FLOORLINE_HAS_CUTE
+#include <gtest/gtest.h>
+
 #include <cute/tensor.hpp>
 #endif
 
@@ -16,6 +18,12 @@ FragmentLayouts manual_layouts() {
       .accumulator = [=](int lane, int i) { return group(lane) + 8 * (i / 2) + 16 * paired(lane, i); },
       .loaded = [=](int lane, int i) { return paired(lane, i) + 8 * (8 * (i / 2) + group(lane)); },
       .loaded_transposed = [=](int lane, int i) { return group(lane) + 8 * (8 * (i / 2) + paired(lane, i)); },
+      .in_tile = [](int row, int depth) { return 64 * row + (depth ^ 8 * (row % 8)); },
+      .descriptor = [](int row, int depth) { return uint64_t{0x4000'0040'0001'0000} + (128 * row + 2 * depth) / 16; },
+      .warpgroup_accumulator =
+          [=](int thread, int i) {
+            return 16 * (thread / 32) + group(thread % 32) + 8 * (i / 2 % 2) + 64 * (paired(thread, i) + 8 * (i / 4));
+          },
   };
 }
 
@@ -38,6 +46,27 @@ int loaded_element(int lane, int value) {
   return -1;
 }
 
+using Wgmma = cute::SM90_64x256x16_F32F16F16_SS<cute::GMMA::Major::K, cute::GMMA::Major::K>;
+
+auto swizzled_tile() {
+  alignas(1024) static cute::half_t memory[256 * 64];
+  return cute::make_tensor(
+      cute::make_smem_ptr(memory),
+      cute::tile_to_shape(cute::GMMA::Layout_K_SW128_Atom<cute::half_t>{}, cute::Shape<cute::_256, cute::_64>{}));
+}
+
+int place_in_tile(int row, int depth) {
+  return static_cast<int>(&swizzled_tile()(row, depth) - &swizzled_tile()(0, 0));
+}
+
+// On the host CuTe takes every shared address for 0, and prints that it cannot do better.
+uint64_t descriptor_at(int row, int depth) {
+  testing::internal::CaptureStdout();
+  const auto descriptors = cute::make_tiled_mma(Wgmma{}).get_slice(0).partition_fragment_A(swizzled_tile());
+  testing::internal::GetCapturedStdout();
+  return descriptors(0, row / 64, depth / 16);
+}
+
 }  // namespace
 
 std::optional<FragmentLayouts> cute_layouts() {
@@ -49,7 +78,10 @@ std::optional<FragmentLayouts> cute_layouts() {
                          .b = element<Half::BLayout>,
                          .accumulator = element<Half::CLayout>,
                          .loaded = loaded_element<cute::SM75_U32x4_LDSM_N>,
-                         .loaded_transposed = loaded_element<cute::SM75_U16x8_LDSM_T>};
+                         .loaded_transposed = loaded_element<cute::SM75_U16x8_LDSM_T>,
+                         .in_tile = place_in_tile,
+                         .descriptor = descriptor_at,
+                         .warpgroup_accumulator = element<cute::MMA_Traits<Wgmma>::CLayout>};
 }
 
 #else

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 
@@ -14,6 +15,11 @@ struct FragmentLayouts {
   FragmentLayout accumulator;  // m + 16 n
   FragmentLayout loaded;       // By ldmatrix: column + 8 (the lane that points at the row)
   FragmentLayout loaded_transposed;
+
+  // For wgmma, with tiles of 256 x 64 16-bit values in the 128-byte swizzle.
+  std::function<int(int row, int depth)> in_tile;          // In elements.
+  std::function<uint64_t(int row, int depth)> descriptor;  // Of the 64 x 16 from there, in a tile at address 0.
+  FragmentLayout warpgroup_accumulator;                    // m + 64 n, by the thread of the warpgroup.
 };
 
 // As the PTX manual gives them.

@@ -23,6 +23,7 @@ Order order_from_environment() {
 
 Machine default_machine() {
   Machine made{.order = order_from_environment()};
+  if (const char* model = std::getenv("FLOORLINE_EMULATOR_GPU"); model && *model) made.fit_gpu(model);
   made.libraries[fmt::format("libcublasLt.so.{}", CUBLAS_VER_MAJOR)] = find_cublas_lt_function;
 #ifdef FLOORLINE_CUDNN
   made.libraries["libcudnn.so.9"] = find_cudnn_function;
@@ -34,6 +35,17 @@ Machine default_machine() {
 }
 
 }  // namespace
+
+void Machine::fit_gpu(std::string_view model) {
+  const bool is_h100 = model == "h100" || model == "H100";
+  if (!is_h100 && model != "t4" && model != "T4")
+    fail("FLOORLINE_EMULATOR_GPU: expected h100 or t4, found \"{}\".", model);
+  gpu_name = fmt::format("CUDA emulator on the CPU, as {}", is_h100 ? "an H100" : "a T4");
+  compute_capability = compiled_for = is_h100 ? 90 : 75;
+  multiprocessors = is_h100 ? 132 : 40;
+  most_shared_bytes = (is_h100 ? 227 : 64) << 10;
+  has_wgmma = is_h100;
+}
 
 Machine& machine() {
   static Machine instance = default_machine();

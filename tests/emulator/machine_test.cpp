@@ -77,6 +77,19 @@ TEST_F(OtherMachine, WithAGpuOnTheOtherSideOfSm80FromTheBuild) {
   }
 }
 
+TEST_F(OtherMachine, WithAnH100OrAT4) {
+  const auto abilities = [](const char* model) {
+    machine().fit_gpu(model);
+    const DeviceInfo gpu = open_cuda(0)->info();
+    return std::tuple(gpu.compute_capability, gpu.multiprocessors, gpu.has_dependent_launch, gpu.has_wgmma);
+  };
+  EXPECT_EQ(abilities("t4"), std::tuple(75, 40, false, false));
+  EXPECT_EQ(abilities("h100"), std::tuple(90, 132, true, true));
+  machine().has_wgmma = false;  // As in a build for plain sm_90.
+  EXPECT_FALSE(open_cuda(0)->info().has_wgmma);
+  EXPECT_THAT(error_of([] { machine().fit_gpu("a100"); }), HasSubstr("expected h100 or t4, found \"a100\""));
+}
+
 TEST_F(OtherMachine, WithNoNvml) {
   const auto device = open_cuda(0);
   EXPECT_FALSE(device->clocks());

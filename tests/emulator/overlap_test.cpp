@@ -39,7 +39,8 @@ class EarlierKernel {
 
 class Overlap : public CudaTest {
  protected:
-  void TearDown() override { emulator::machine().earlier_grid = nullptr; }
+  Overlap() { emulator::machine().fit_gpu("h100"); }
+  ~Overlap() override { emulator::machine() = original_; }
 
   std::optional<std::string> fault_of(const Op& shapes, const Kernel& kernel, bool hides_weights = false) {
     Op prepared_for;  // Only its weights have data.
@@ -49,6 +50,8 @@ class Overlap : public CudaTest {
       EarlierKernel earlier;
       for (size_t i = 0; i < operands(op).size(); ++i)
         if (hides_weights || !operands(prepared_for)[i]->data) earlier.hide(*operands(op)[i]);
+      if (const int bytes = kernel.workspace_bytes(op, context.device); bytes > 0 && kernel.origin != Origin::kLibrary)
+        earlier.hide({.rows = 1, .width = bytes / 4, .data = context.workspace});
       emulator::machine().earlier_grid = earlier;
       kernel.launch(op, context);
     };
@@ -58,13 +61,18 @@ class Overlap : public CudaTest {
   static Op op_at(const char* name, const char* shape) {
     return parse_shape(op_named(name).value(), shape, Precision::kFp16, DeviceKind::kCuda);
   }
+
+ private:
+  emulator::Machine original_ = emulator::machine();
 };
 
 TEST_F(Overlap, NoKernelTouchesAnActivationBeforeItsWait) {
-  for (const Op& op : {op_at("activation", "3x40+gelu+bias"), op_at("attention", "2x19x2x64+masked"),
-                       op_at("cached_attention", "2x9x2x64"), op_at("conv_block", "2x6x6"),
-                       op_at("layer_norm", "5x40+residual"), op_at("linear", "3x72x40+gelu+residual"),
-                       op_at("linear_softmax", "9x16x10"), op_at("norm_linear", "3x72x40+add+residual")})
+  for (const Op& op :
+       {op_at("activation", "3x40+gelu+bias"), op_at("attention", "2x19x2x64+masked"),
+        op_at("cached_attention", "2x9x2x64"), op_at("conv_block", "2x6x6"), op_at("layer_norm", "5x40+residual"),
+        op_at("linear", "3x72x40+gelu+residual"), op_at("linear", "9x1600x8"), op_at("linear", "65x136x8+residual"),
+        op_at("linear_norm", "5x264x16+add+residual"), op_at("linear_softmax", "9x16x10"),
+        op_at("norm_linear", "3x72x40+add+residual")})
     for (const Kernel& kernel : candidates_in(kernels_for(op, DeviceKind::kCuda), op, device->info()))
       EXPECT_EQ(fault_of(op, kernel), std::nullopt) << name_of(op) << "=" << kernel.label();
 }

@@ -249,8 +249,8 @@ TEST_F(PlantedBug, ALaunchShapeThatNoGpuTakes) {
   EXPECT_THAT(launched(1, {1, 1, 65}), HasSubstr("found 1x1x65"));
   EXPECT_THAT(launched(1, {64, 32}), HasSubstr("at most 1024 threads, found 2048"));
   EXPECT_THAT(launched(1, kThreads, sizeof(float[kValues - 4])), HasSubstr("outside its shared memory"));
-  EXPECT_EQ(launched(1, kThreads, emulator::kMaxSharedBytes), "right");
-  EXPECT_THAT(launched(1, kThreads, emulator::kMaxSharedBytes + 1), HasSubstr("at most 101376 bytes"));
+  EXPECT_EQ(launched(1, kThreads, 99 << 10), "right");
+  EXPECT_THAT(launched(1, kThreads, (99 << 10) + 1), HasSubstr("at most 101376 bytes"));
 }
 
 __global__ void declare_shared(const float* from, float* to, bool planted) {

@@ -5,6 +5,7 @@
 
 #include <cuda_profiler_api.h>
 
+#include "kernels/cuda/wgmma_layout.h"
 #include "tests/emulator/device_memory.h"
 #include "tests/emulator/machine.h"
 #include "tests/emulator/runtime_state.h"
@@ -41,7 +42,7 @@ cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* kernel, s
   Grid grid{.blocks = config.gridDim,
             .threads = config.blockDim,
             .dynamic_shared_bytes = config.dynamicSmemBytes,
-            .shared_limit_bytes = opted_in ? kMaxSharedBytes : kDefaultSharedBytes,
+            .shared_limit_bytes = opted_in ? machine().most_shared_bytes : kDefaultSharedBytes,
             .starts_early = starts_early,
             .kernel = std::move(thread)};
   const auto run = [grid = std::move(grid)] {
@@ -87,12 +88,13 @@ cudaError_t cudaSetDevice(int index) {
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int index) {
-  *properties = {.name = "CUDA emulator on the CPU"};
+  *properties = {};
+  machine().gpu_name.copy(properties->name, sizeof properties->name - 1);
   properties->totalGlobalMem = kMemoryBytes;
   properties->l2CacheSize = 256 << 10;
   properties->major = machine().compute_capability / 10;
   properties->minor = machine().compute_capability % 10;
-  properties->multiProcessorCount = 4;
+  properties->multiProcessorCount = machine().multiprocessors;
   return cudaSetDevice(index);
 }
 
@@ -104,6 +106,8 @@ cudaError_t cudaDeviceGetPCIBusId(char* text, int capacity, int index) {
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {
   *attributes = {};
   attributes->ptxVersion = machine().compiled_for;
+  attributes->maxThreadsPerBlock =
+      machine().has_wgmma ? floorline::cuda::kWarpgroupSize : kLanes;  // Of the one kernel asked about.
   if (machine().compiled_for > machine().compute_capability) return refuse(cudaErrorNoKernelImageForDevice, "no code");
   return cudaSuccess;
 }
@@ -111,8 +115,8 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
   if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize)
     return refuse(cudaErrorNotSupported, "that attribute is not modelled");
-  if (static_cast<size_t>(value) > kMaxSharedBytes)
-    return refuse(cudaErrorInvalidValue, "a block can have at most {} bytes", kMaxSharedBytes);
+  if (static_cast<size_t>(value) > machine().most_shared_bytes)
+    return refuse(cudaErrorInvalidValue, "a block can have at most {} bytes", machine().most_shared_bytes);
   const auto lock = lock_runtime();
   runtime().allowed_shared_bytes[kernel] = value;
   return cudaSuccess;

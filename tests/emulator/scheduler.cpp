@@ -14,6 +14,7 @@
 #include "tests/emulator/guarded_memory.h"
 #include "tests/emulator/machine.h"
 #include "tests/emulator/sanitizers.h"
+#include "tests/emulator/warpgroup.h"
 
 uint3 threadIdx;
 uint3 blockIdx;
@@ -178,12 +179,14 @@ class Scheduler {
  private:
   void run_block() {
     if (grid_.starts_early && machine().earlier_grid) machine().earlier_grid(true);
+    begin_warpgroups({shared_.at(nullptr).data(), grid_.dynamic_shared_bytes}, static_cast<int>(threads_.size()));
     wake(0, static_cast<int>(threads_.size()));
     release(&start_token_);
     yield(host_);
     acquire(&end_token_);
     if (!fault_) fault_ = find_deadlock();
     if (fault_) thread_pool().clear();  // Its threads are stuck in mid-kernel.
+    if (const auto problem = end_warpgroups(); !fault_) fault_ = problem;
     for (auto& [key, memory] : shared_) {
       if (const auto where = memory.take_overrun()) fault_ = fmt::format("a thread wrote {} of shared memory", *where);
       memory.poison();
@@ -259,6 +262,10 @@ std::optional<std::string> run_grid(const Grid& grid) {
 
 void fault(const char* what) { scheduler->stop(what); }
 
+void require_sm_80() {
+  if (machine().compiled_for < 80) fault("uses mma or cp.async, which are traps in code from before sm_80");
+}
+
 void synchronize_block(std::source_location site) { scheduler->synchronize_block(site); }
 void synchronize_warp(std::source_location site) { scheduler->synchronize_warp(site); }
 void wait_for_earlier_grid(std::source_location site) { scheduler->wait_for_earlier_grid(site); }
@@ -273,6 +280,8 @@ bool is_shared_memory(const void* address, size_t bytes) { return scheduler->is_
 bool is_global_memory(const void* address, size_t bytes) { return device_memory().contains(address, bytes); }
 
 void start_copy(const AsyncCopy& copy) {
+  require_sm_80();
+  note_copy_started(copy.destination);
   Thread& thread = scheduler->current();
   thread.copies.push_back({copy, thread.committed_groups});
 }
@@ -285,6 +294,7 @@ std::optional<AsyncCopy> take_finished_copy(int pending_groups) {
     return std::nullopt;
   const AsyncCopy copy = thread.copies.front().copy;
   thread.copies.pop_front();
+  note_copy_finished(copy.destination);
   return copy;
 }
 

@@ -37,6 +37,7 @@ std::optional<std::string> run_grid(const Grid& grid);
 // The rest is for a kernel's threads to call.
 
 [[noreturn]] void fault(const char* what);
+void require_sm_80();
 
 void synchronize_block(std::source_location site);
 void synchronize_warp(std::source_location site);

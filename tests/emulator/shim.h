@@ -1,8 +1,8 @@
 #pragma once
 
 // Lets a C++ compiler build a .cu file: it is included ahead of the file's first line. It has what nvcc would provide,
-// and a host body for all that <floorline/simt.cuh> and kernels/cuda/simt.cuh keep under __CUDACC__. What touches a
-// kernel's memory is inline, where the sanitizers watch it as part of the kernel.
+// and a host body for all that <floorline/simt.cuh> and the headers in kernels/cuda keep under __CUDACC__. What touches
+// a kernel's memory is inline, where the sanitizers watch it as part of the kernel.
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -20,6 +20,7 @@
 #include "tests/emulator/runtime.h"
 #include "tests/emulator/scheduler.h"
 #include "tests/emulator/warp.h"
+#include "tests/emulator/warpgroup.h"
 
 namespace floorline::emulator {
 
@@ -138,12 +139,14 @@ T* dynamic_shared() {
 
 inline uint4 load_16_bytes(const void* from) {
   emulator::require_alignment(from);
-  return *static_cast<const uint4*>(from);
+  uint4 bytes;
+  std::memcpy(&bytes, __builtin_assume_aligned(from, 16), sizeof bytes);
+  return bytes;
 }
 
 inline void store_16_bytes(void* to, uint4 bytes) {
   emulator::require_alignment(to);
-  *static_cast<uint4*>(to) = bytes;
+  std::memcpy(__builtin_assume_aligned(to, 16), &bytes, sizeof bytes);
 }
 
 inline float exp2_approx(float x) { return x < -126 ? 0 : std::exp2(x); }
@@ -182,6 +185,28 @@ template <typename T>
 void mma_16x8x16(float (&accumulator)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1,
                  emulator::Site site = emulator::Site::current()) {
   emulator::multiply_matrices(std::is_same_v<T, __half> ? DType::kF16 : DType::kBF16, accumulator, a, {b0, b1}, site);
+}
+
+inline uint32_t shared_address(const void* shared) { return emulator::address_in_shared_memory(shared); }
+
+inline void fence_shared_for_wgmma() { emulator::publish_finished_copies(); }
+
+template <int kCount>
+void fence_accumulators(float (&accumulators)[kCount], emulator::Site site = emulator::Site::current()) {
+  emulator::fence_registers(accumulators, site);
+}
+
+template <typename T, int kCount>
+void wgmma_64xNx16(float (&accumulators)[kCount], uint64_t a, uint64_t b,
+                   emulator::Site site = emulator::Site::current()) {
+  emulator::start_product(std::is_same_v<T, __half> ? DType::kF16 : DType::kBF16, accumulators, a, b, site);
+}
+
+inline void commit_products(emulator::Site site = emulator::Site::current()) { emulator::commit_product_group(site); }
+
+template <int kPendingGroups, int kCount>
+void wait_for_products(float (&)[kCount], emulator::Site site = emulator::Site::current()) {
+  emulator::wait_for_product_groups(kPendingGroups, site);
 }
 
 }  // namespace floorline::cuda

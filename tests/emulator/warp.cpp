@@ -79,20 +79,24 @@ struct MatrixProduct {
       }
     }
 
-    float c[16][8] = {};
-    for (int k = 0; k < 16; ++k)
-      for (int row = 0; row < 16; ++row)
-        for (int column = 0; column < 8; ++column) c[row][column] += a[row][k] * b[k][column];
-
+    const TileProduct c = multiply_tiles(a, b);
     for (int lane = 0; lane < kLanes; ++lane)
-      for (int i = 0; i < 4; ++i)
-        of_lane<MatrixProduct>(lanes, lane).accumulator[i] += c[lane / 4 + 8 * (i / 2)][2 * (lane % 4) + i % 2];
+      for (int i = 0; i < 4; ++i) of_lane<MatrixProduct>(lanes, lane).accumulator[i] += c.of(lane, i);
   }
 };
 
 }  // namespace
 
-int lane() { return static_cast<int>((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) % kLanes; }
+int thread_rank() { return static_cast<int>((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x); }
+int lane() { return thread_rank() % kLanes; }
+
+TileProduct multiply_tiles(const float (&a)[16][16], const float (&b)[16][8]) {
+  float c[16][8] = {};
+  for (int k = 0; k < 16; ++k)
+    for (int row = 0; row < 16; ++row)
+      for (int column = 0; column < 8; ++column) c[row][column] += a[row][k] * b[k][column];
+  return std::bit_cast<TileProduct>(c);
+}
 
 uint64_t shuffle(uint64_t bits, int source_lane, std::source_location site) {
   Shuffle operands{.offered = bits, .source_lane = source_lane};
@@ -113,6 +117,7 @@ void distribute_matrices(uint32_t (&fragments)[4], uint4 row, bool transposed, s
 
 void multiply_matrices(DType dtype, float (&accumulator)[4], const uint32_t (&a)[4], const uint32_t (&b)[2],
                        std::source_location site) {
+  require_sm_80();
   MatrixProduct operands{.dtype = dtype, .accumulator = accumulator, .a = a, .b = b};
   combine_in_warp(MatrixProduct::combine, &operands, site);
 }

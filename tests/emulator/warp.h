@@ -11,7 +11,17 @@
 
 namespace floorline::emulator {
 
+int thread_rank();  // In its block.
 int lane();
+
+struct TileProduct {
+  float values[16][8];
+
+  // What a lane holds as its accumulator number `index`.
+  float of(int lane, int index) const { return values[lane / 4 + 8 * (index / 2)][2 * (lane % 4) + index % 2]; }
+};
+
+TileProduct multiply_tiles(const float (&a)[16][16], const float (&b)[16][8]);
 
 uint64_t shuffle(uint64_t bits, int source_lane, std::source_location site);
 

@@ -1,6 +1,7 @@
 #include "tests/emulator/wrapper_kernels.h"
 
-#include "kernels/cuda/simt.cuh"
+#include "kernels/cuda/dispatch.cuh"
+#include "kernels/cuda/wgmma.cuh"
 
 namespace floorline::test {
 namespace {
@@ -73,6 +74,28 @@ __global__ void multiply_fragments_kernel(MmaRegisters* lanes) {
   mma_16x8x16<T>(own.accumulator, own.a, own.b[0], own.b[1]);
 }
 
+template <typename T, int kColumns>
+__global__ void multiply_tiles_kernel(const uint16_t* tiles, float* accumulators) {
+  auto& shared = shared_aligned_for_swizzle<uint16_t[2 * kTileValues]>();
+  for (int i = 8 * threadIdx.x; i < 2 * kTileValues; i += 8 * kWarpgroupSize)
+    copy_async_16(shared + i, tiles + i, true);
+  commit_copies();
+  wait_for_copies<0>();
+  fence_shared_for_wgmma();
+  __syncthreads();
+
+  float sums[kColumns / 2] = {};
+  fence_accumulators(sums);
+#pragma unroll
+  for (int depth = 0; depth < 64; depth += kWgmmaDepth)
+    wgmma_64xNx16<T>(sums, describe_factor(shared_address(shared + kWgmmaRows * 64 + depth)),
+                     describe_factor(shared_address(shared + kTileValues + depth)));
+  commit_products();
+  wait_for_products<0>(sums);
+#pragma unroll
+  for (int i = 0; i < kColumns / 2; ++i) accumulators[threadIdx.x * kColumns / 2 + i] = sums[i];
+}
+
 }  // namespace
 
 void reverse_packs(const uint32_t* from, uint32_t* to, const LaunchContext& context) {
@@ -104,6 +127,16 @@ void load_fragments(const uint16_t* rows, const int32_t* row_of_lane, bool trans
 void multiply_fragments(DType dtype, MmaRegisters* lanes, const LaunchContext& context) {
   launch(dtype == DType::kF16 ? multiply_fragments_kernel<__half> : multiply_fragments_kernel<__nv_bfloat16>, kOneWarp,
          context, lanes);
+}
+
+void multiply_tiles(DType dtype, const uint16_t* tiles, int columns, float* accumulators,
+                    const LaunchContext& context) {
+  const LaunchShape shape{.grid = 1, .block = kWarpgroupSize, .shared_bytes = 4 * kTileValues + kSwizzleBytes};
+  with_16_bit_type(dtype, [&]<typename T>() {
+    with_bound<64, 128, 256>(columns, [&]<int kColumns>() {
+      launch(multiply_tiles_kernel<T, kColumns>, shape, context, tiles, accumulators);
+    });
+  });
 }
 
 }  // namespace floorline::test

@@ -1,6 +1,6 @@
 #pragma once
 
-// Kernels of one warp, which put what <floorline/simt.cuh> offers to the plainest use. A pack is four words.
+// Kernels of one warp or warpgroup, which put the wrappers of PTX to the plainest use. A pack is four words.
 
 #include <cstdint>
 
@@ -36,5 +36,11 @@ struct MmaRegisters {
 };
 
 void multiply_fragments(DType dtype, MmaRegisters* lanes, const LaunchContext& context);
+
+inline constexpr int kTileValues = 256 * 64;
+
+// One warpgroup copies two tiles into shared memory as they are. It multiplies rows 64 to 127 of the first by the first
+// `columns` rows of the second, and each thread leaves its accumulators.
+void multiply_tiles(DType dtype, const uint16_t* tiles, int columns, float* accumulators, const LaunchContext& context);
 
 }  // namespace floorline::test

@@ -7,6 +7,7 @@
 #include <limits>
 #include <random>
 
+#include "kernels/cuda/wgmma_layout.h"
 #include "tests/emulator/fragment_layouts.h"
 #include "tests/emulator/stream_fixture.h"
 #include "tests/emulator/wrapper_kernels.h"
@@ -148,6 +149,50 @@ TEST_P(CudaFragments, MmaAddsTheProductToTheAccumulator) {
     for (int lane = 0; lane < kWarp; ++lane)
       for (int i = 0; i < 4; ++i) found.at(layouts.accumulator(lane, i)) = lanes[lane].accumulator[i];
     EXPECT_EQ(found, expected) << name_of(dtype);
+  }
+}
+
+TEST_P(CudaFragments, WgmmasDescriptorsAndAccumulatorsAreWhereKernelsExpectThem) {
+  for (int row = 0; row < 256; row += cuda::kWgmmaRows)
+    for (int depth = 0; depth < 64; depth += cuda::kWgmmaDepth)
+      EXPECT_EQ(cuda::describe_factor(2 * (64 * row + depth)), layouts.descriptor(row, depth)) << row << ", " << depth;
+  for (int thread = 0; thread < cuda::kWarpgroupSize; ++thread)
+    for (int i = 0; i < 128; ++i)
+      ASSERT_EQ(cuda::accumulator_row(thread, i) + 64 * cuda::accumulator_column(thread, i),
+                layouts.warpgroup_accumulator(thread, i));
+}
+
+class CudaHopperFragments : public CudaFragments {
+ protected:
+  void SetUp() override {
+    CudaFragments::SetUp();
+    if (!IsSkipped() && !device->info().has_wgmma) GTEST_SKIP() << "only an H100 or its kin has wgmma";
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, CudaHopperFragments, testing::Values("Manual", "Cute"),
+                         [](const auto& source) { return source.param; });
+
+TEST_P(CudaHopperFragments, WgmmaMultipliesSwizzledTiles) {
+  const std::vector<float> factors = seeded_integers(2 * kTileValues);
+  std::vector<float> swizzled(factors.size()), expected(64 * 256);
+  for (int i = 0; i < 2 * kTileValues; ++i)
+    swizzled.at(i / kTileValues * kTileValues + layouts.in_tile(i / 64 % 256, i % 64)) = factors[i];
+  for (int i = 0; i < 64 * 256; ++i)
+    for (int k = 0; k < 64; ++k)
+      expected[i] += factors[(64 + i % 64) * 64 + k] * factors[kTileValues + i / 64 * 64 + k];
+
+  for (const DType dtype : {DType::kF16, DType::kBF16}) {
+    std::vector<uint16_t> tiles(swizzled.size());
+    convert_from_float(dtype, swizzled.data(), tiles.data(), tiles.size());
+    for (const int columns : {64, 128, 256}) {
+      auto* accumulators = allocate<float>(64 * columns);
+      multiply_tiles(dtype, upload(tiles), columns, accumulators, context());
+      const std::vector<float> found = download(accumulators, 64 * columns);
+      for (int i = 0; i < 64 * columns; ++i)
+        ASSERT_EQ(found[i], expected.at(layouts.warpgroup_accumulator(i / (columns / 2), i % (columns / 2))))
+            << name_of(dtype) << ", " << columns << " columns, value " << i;
+    }
   }
 }
 

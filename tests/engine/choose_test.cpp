@@ -30,7 +30,7 @@ KernelChoice naming(KernelChoice::Named variant, const char* op = "linear") { re
 class Choice : public testing::Test {
  protected:
   std::string choose(const KernelChoice& choice) { return chooser(choice).kernel_for(op_of(Linear{})).label(); }
-  bool merges(const KernelChoice& choice) { return chooser(choice).takes(op_of(NormLinear{})); }
+  bool merges(const KernelChoice& choice) { return chooser(choice).saving_us(op_of(NormLinear{})).has_value(); }
 
   std::string_view faulty;
   KernelTimes times;

@@ -108,6 +108,38 @@ TEST_P(CudaParity, KernelsForFewRowsServeAWholeModel) {
   }
 }
 
+// Down the batch, which gives the fixtures' inputs more than 64 tokens.
+template <typename T>
+Tensor five_times(const Tensor& tensor) {
+  std::vector<T> values(5 * tensor.size());
+  for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<T>(tensor.real(i % tensor.size()));
+  Shape shape = tensor.shape();
+  shape[0] *= 5;
+  return {shape, values};
+}
+
+// A GPU that lacks a variant falls back, so the H100 is the one that runs them all.
+TEST_P(CudaParity, ProductsForManyRowsMatchPyTorch) {
+  const TinyModel tiny = tiny_model("tiny-bert", Head::kMaskedLm);
+  Batch batch = tiny.inputs();
+  for (auto& [name, tensor] : batch) tensor = five_times<int64_t>(tensor);
+  const Tensor expected = five_times<float>(tiny.expected().at("logits"));
+  for (const auto& [op, variant] : {std::pair{"linear", "wgmma"}, {"linear", "split_k"}, {"linear_norm", "split_k"}}) {
+    for (const auto& [precision, bound] : {std::pair{Precision::kFp16, kFp16Bound}, {Precision::kBf16, kBf16Bound}}) {
+      SCOPED_TRACE(std::string(op) + "=" + variant);
+      const KernelChoice choice = KernelChoice::parse(std::string(op) + "=" + variant + "+auto", DeviceKind::kCuda);
+      Executor executor(tiny.load(device, {.precision = precision, .kernels = choice}));
+      executor.run(batch);
+      EXPECT_LE(relative_error(executor.outputs().at("logits"), expected, batch), bound);
+      const bool can_run =
+          variant == std::string("wgmma") ? device->info().has_wgmma : device->info().compute_capability >= 80;
+      EXPECT_EQ(
+          std::ranges::count(executor.plan().steps, variant, [](const Step& step) { return step.kernel.name; }) >= 4,
+          can_run);
+    }
+  }
+}
+
 TEST_P(CudaParity, OurOwnKernelsMatchPyTorchAndOverlappingThemChangesNoBit) {
   for (const TinyModel& tiny : tiny_models()) {
     SCOPED_TRACE(tiny.folder + " " + tiny.head_name);
@@ -121,6 +153,21 @@ TEST_P(CudaParity, OurOwnKernelsMatchPyTorchAndOverlappingThemChangesNoBit) {
     for (const Launch launch : {Launch::kGraph, Launch::kStream})
       expect_close(run_once(tiny.load(device, options), batch, {.launch = launch}), in_turn, batch, 0);
   }
+}
+
+TEST_P(CudaParity, ANormBetweenTwoProductsJoinsTheOneThatIsAskedFor) {
+  const TinyModel tiny = tiny_model("tiny-gpt2", Head::kCausalLm);
+  const auto count_merged = [&](const char* kernels) {
+    Executor executor(
+        tiny.load(device, {.precision = Precision::kFp16, .kernels = KernelChoice::parse(kernels, DeviceKind::kCuda)}));
+    executor.run(tiny.inputs());
+    EXPECT_LE(relative_error(executor.outputs().at("logits"), tiny.expected().at("logits"), tiny.inputs()), kFp16Bound);
+    std::map<std::string_view, int> counts;
+    for (const Node& node : executor.plan().graph.nodes) ++counts[name_of(node.op)];
+    return std::pair(counts["linear_norm"], counts["norm_linear"]);
+  };
+  EXPECT_EQ(count_merged("own,norm_linear=in_turn"), std::pair(0, 5));
+  EXPECT_EQ(count_merged("linear_norm=in_turn"), std::pair(4, 0));
 }
 
 TEST_P(CudaParity, AGraphEqualsAStreamAsLengthsChange) {

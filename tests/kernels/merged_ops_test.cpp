@@ -24,6 +24,13 @@ TEST_P(EveryMergedVariant, OfNormLinear) {
   });
 }
 
+TEST_P(EveryMergedVariant, OfLinearNorm) {
+  check(LinearNorm{}, {"5x8x8", "16x520x40+add", "21x72x1024+gelu+no_bias", "67x392x72+residual+add", "3x16x13+add"});
+  check(LinearNorm{}, {"6x264x24+add"}, [](const Op& op) {
+    transform(std::get<LinearNorm>(op).norm.residual, [](int, int, double value) { return value + 500; });
+  });
+}
+
 TEST_P(EveryMergedVariant, OfConvBlock) { check(ConvBlock{}, {"1x28x28", "2x6x6", "1x19x11", "1x6x31"}); }
 
 TEST_P(EveryMergedVariant, OfLinearSoftmax) {

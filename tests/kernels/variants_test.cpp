@@ -56,6 +56,14 @@ TEST_P(EveryVariant, OfActivation) {
   }
 }
 
+// The GPU's is a fitted polynomial, so its error has peaks that a few seeded values could miss.
+TEST_P(EveryVariant, OfGeluAlongItsWholeCurve) {
+  const Operand x = matrix(DType::kF32, 1, 1 << 14);
+  check_variants(Activation{x, {}, x, kGeluErf}, [](const Op& op) {
+    transform(std::get<Activation>(op).x, [](int, int column, double) { return column / 1024.0 - 8; });
+  });
+}
+
 TEST_P(EveryVariant, OfAdd) {
   for (const DType dtype : activation_types()) {
     for (const auto [rows, width] : kElementwiseSizes) {
@@ -155,10 +163,10 @@ std::vector<LinearShape> linear_cases(bool on_cpu) {
   for (int rows = 1; rows <= 9; ++rows)  // Decoding steps, and one row more than counts as few.
     cases.push_back({.rows = rows, .depth = 136 * rows, .width = 12 - rows, .residual = rows % 2 == 0});
   cases.push_back({.rows = 2, .depth = 6408, .width = 5, .function = kGeluTanh});
+  for (const int width : {70, 300}) cases.push_back({.rows = 19, .depth = 16, .width = width});
   // Across the edges of the largest tile, and deep enough to go round the longest ring of stages.
   cases.push_back({.rows = 131, .depth = 72, .width = 137, .function = kGeluErf, .residual = true});
   cases.push_back({.rows = 33, .depth = 648, .width = 35, .bias = false});
-  for (const int width : {70, 300}) cases.push_back({.rows = 19, .depth = 16, .width = width});
   if (!on_cpu) return cases;
 
   // The CPU's product has a routine for each height and width of what is left over from its tiles and cache blocks.
@@ -192,6 +200,20 @@ TEST_P(EveryVariant, OfLinear) {
       kWhereGelusDiffer.apply(std::get<Linear>(op).bias);
     });
   }
+}
+
+using EveryGpuVariant = OpTest;
+INSTANTIATE_TEST_SUITE_P(, EveryGpuVariant, testing::Values(DeviceKind::kCuda), device_name);
+
+TEST_P(EveryGpuVariant, OfLinearInTilesAndSlices) {
+  for (const LinearShape& shape : std::initializer_list<LinearShape>{
+           {.rows = 1, .depth = 8, .width = 1},
+           // More slices than are read at once, and a shallow last one.
+           {.rows = 65, .depth = 904, .width = 13, .function = kGeluErf, .residual = true},
+           {.rows = 17, .depth = 1800, .width = 21, .function = kGeluErf},
+           // Across both edges of the widest tile.
+           {.rows = 131, .depth = 136, .width = 261, .bias = false, .residual = true}})
+    for (const DType dtype : {DType::kF16, DType::kBF16}) check_variants(shape.in(dtype, dtype));
 }
 
 struct AttentionCase {

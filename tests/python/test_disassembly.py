@@ -8,20 +8,33 @@ import pytest
 from support import BUILD
 
 
+def dump(option):
+    """What cuobjdump prints, as pairs of an architecture and its part of the text."""
+    if not (shutil.which("cuobjdump") and shutil.which("nvdisasm")):
+        pytest.skip("needs cuobjdump and nvdisasm: scripts/test --references")
+    for file in sorted((BUILD / "kernels/CMakeFiles/floorline_gpu_kernels.dir").rglob("*.o")):
+        listing = subprocess.run(["cuobjdump", option, file], capture_output=True, text=True, check=True).stdout
+        for part in listing.split("arch = sm_")[1:]:
+            yield int(re.match(r"\d+", part)[0]), part
+
+
 @pytest.fixture(scope="module")
 def kernels(emulated):
     """Each kernel's instructions, by its architecture and mangled name."""
-    if not (shutil.which("cuobjdump") and shutil.which("nvdisasm")):
-        pytest.skip("needs cuobjdump and nvdisasm: scripts/test --references")
-    objects = sorted((BUILD / "kernels/CMakeFiles/floorline_gpu_kernels.dir").rglob("*.o"))
-    found = {}
-    for file in objects:
-        listing = subprocess.run(["cuobjdump", "--dump-sass", file], capture_output=True, text=True, check=True).stdout
-        for part in re.split(r"code for sm_", listing)[1:]:
-            for function in part.split("Function : ")[1:]:
-                instructions = re.findall(r"^\s+/\*\w+\*/\s+(?:@\S+ )?([\w.]+)", function, re.MULTILINE)
-                found[int(re.match(r"\d+", part)[0]), function.split()[0]] = instructions
-    return found
+    return {
+        (architecture, function.split()[0]): re.findall(r"^\s+/\*\w+\*/\s+(?:@\S+ )?([\w.]+)", function, re.MULTILINE)
+        for architecture, part in dump("--dump-sass")
+        for function in part.split("Function : ")[1:]
+    }
+
+
+@pytest.fixture(scope="module")
+def registers(emulated):
+    return {
+        (architecture, name): int(count)
+        for architecture, part in dump("--dump-resource-usage")
+        for name, count in re.findall(r"Function (\w+):\s+REG:(\d+)", part)
+    }
 
 
 def instances(kernels, name, from_architecture=0):
@@ -34,7 +47,9 @@ def count(code, pattern):
     return sum(bool(re.match(pattern, instruction)) for instruction in code)
 
 
-@pytest.mark.parametrize("name", ["linear_tensor_core", "attention_tensor_core", "conv_block_tensor_core"])
+@pytest.mark.parametrize(
+    "name", ["linear_tensor_core", "linear_split_k", "attention_tensor_core", "conv_block_tensor_core"]
+)
 def test_tensor_core_kernels_copy_asynchronously_and_load_whole_matrices(kernels, name):
     for key, code in instances(kernels, name, 80):
         assert all(count(code, pattern) for pattern in (r"HMMA\.16816\.F32", "LDSM", r"LDGSTS.*\.128")), key
@@ -42,10 +57,32 @@ def test_tensor_core_kernels_copy_asynchronously_and_load_whole_matrices(kernels
 
 @pytest.mark.parametrize("name", ["linear_matrix_vector", "linear_skinny"])
 def test_kernels_for_few_rows_load_128_bits_at_a_time(kernels, name):
-    for key, code in instances(kernels, name):
+    for key, code in instances(kernels, name, 80):
         wide = count(code, r"LDG\..*128")
         assert wide >= 5, key
         assert count(code, r"LDG\.") - wide <= 2, f"{key}: only the bias and the residual come by the element"
+
+
+def test_wgmma_waits_once_for_a_step_of_four_products(kernels):
+    """ptxas would wait after each one, if it took the accumulators to be in use between them."""
+    for key, code in instances(kernels, "linear_wgmma", 90):
+        products = [i for i, instruction in enumerate(code) if instruction.startswith("HGMMA")]
+        assert len(products) == 4, key
+        assert count(code[products[0] : products[-1]], r"WARPGROUP\.DEPBAR") == 0, key
+        assert count(code[: products[0]], r"FENCE\.VIEW\.ASYNC") == 1, key
+
+
+@pytest.mark.parametrize(
+    "name", ["linear_tensor_core", "linear_split_k", "linear_wgmma", "partial_sums", "layer_norm_warp", "activation"]
+)
+def test_results_are_stored_128_bits_at_a_time(kernels, name):
+    for key, code in instances(kernels, name, 90 if "wgmma" in name else 80):
+        assert count(code, r"STG\..*128") == count(code, r"STG?\.") > 0, key
+
+
+def test_two_blocks_of_skinny_fit_in_a_multiprocessors_registers(registers):
+    for key, of_a_thread in instances(registers, "linear_skinny"):
+        assert of_a_thread <= 128, key
 
 
 def test_no_kernel_uses_local_memory(kernels):

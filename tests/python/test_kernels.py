@@ -43,6 +43,7 @@ def test_untimed_the_library_has_the_product_and_the_rest_say_what_they_need(emu
     assert {row["variant"]: row["needs"] for row in found if row["needs"]} == {
         "matrix_vector": "at most 8 rows",
         "skinny": "at most 64 rows",
+        "wgmma": "compute capability 9.0, and a build for sm_90a",
     }
 
 

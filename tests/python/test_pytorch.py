@@ -67,10 +67,10 @@ def assert_gradients_match(program, folder, model, inputs, *options):
         assert error <= 5e-4, name
 
 
-def assert_layers_match(program, folder, model, inputs, *options, dtype="fp32"):
+def assert_layers_match(program, folder, model, inputs, *options, dtype="fp32", env=None):
     save_file(inputs, folder / "in.safetensors")
     files = ["--tensors", folder / "in.safetensors", "--save", folder / "out.safetensors", "--save-layers"]
-    program.text("run", folder, *files, "--dtype", dtype, *ONCE, *options)
+    program.text("run", folder, *files, "--dtype", dtype, *ONCE, *options, env=env)
     found, expected = load_file(folder / "out.safetensors"), run_with_layers(model, inputs)
     # These are modules, which fuse with what follows them: BART's head with its final_logits_bias.
     fused = {"vocab_transform", "pre_classifier"} | ({"lm_head"} if hasattr(model, "final_logits_bias") else set())
@@ -101,6 +101,16 @@ def test_every_head_over_several_attention_tiles(either, tmp_path, head, make_co
     assert_layers_match(
         either, tmp_path, model, inputs | labels_for(head, model.config, inputs["attention_mask"]), dtype=dtype
     )
+
+
+@pytest.mark.parametrize("dtype", ["fp16", "bf16"])
+@pytest.mark.parametrize("order", ["forward", "reverse"])
+@pytest.mark.parametrize("kernels", ["linear=wgmma+auto", "linear=split_k+auto", "linear_norm=split_k+auto"])
+def test_products_for_many_rows_on_an_emulated_h100(emulated, tmp_path, kernels, order, dtype):
+    model = saved("masked-lm", bert(hidden_size=136, intermediate_size=328, num_hidden_layers=1), tmp_path)
+    machine = {"FLOORLINE_EMULATOR_GPU": "h100", "FLOORLINE_EMULATOR_ORDER": order}
+    inputs = ragged_inputs(model.config, length=53)
+    assert_layers_match(emulated, tmp_path, model, inputs, "--kernels", kernels, dtype=dtype, env=machine)
 
 
 @pytest.mark.parametrize(
