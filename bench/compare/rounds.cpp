@@ -59,7 +59,7 @@ void take_turn(Side& side, double run_us, int runs, const RoundOptions& options)
 Rounds drop_throttled(std::span<Side* const> sides, const std::vector<bool>& is_throttled) {
   const int count = std::ssize(is_throttled),
             throttled = static_cast<int>(std::count(is_throttled.begin(), is_throttled.end(), true));
-  if (2 * throttled > count) return {.count = count, .throttled = throttled, .keeps_throttled = true};
+  if (keeps_throttled(throttled, count)) return {.count = count, .throttled = throttled, .keeps_throttled = true};
   for (Side* side : sides)
     for (int round = std::ssize(side->samples_by_round) - 1; round >= 0; --round)
       if (is_throttled[round]) side->samples_by_round.erase(side->samples_by_round.begin() + round);

@@ -32,6 +32,7 @@ struct ProbeCost {
 struct Conditions {
   int warmup_runs = 0;
   int throttled_runs = 0;
+  bool keeps_throttled = false;
   bool only_throttled = false;
   std::optional<Clocks> clocks;
 };

@@ -1,5 +1,6 @@
 #include "bench/measure/sampling.h"
 
+#include <algorithm>
 #include <climits>
 #include <cmath>
 
@@ -23,11 +24,22 @@ std::vector<double> run_block(const Round& round, double seconds, int most_round
   return block;
 }
 
-bool has_enough(const Schedule& schedule, const std::vector<double>& kept, int taken, double seconds) {
-  if (taken < schedule.least_runs) return false;
+Samples choose_samples(const std::vector<bool>& is_throttled) {
+  const int throttled = static_cast<int>(std::count(is_throttled.begin(), is_throttled.end(), true));
+  Samples samples{.throttled_runs = throttled, .keeps_throttled = keeps_throttled(throttled, std::ssize(is_throttled))};
+  for (size_t round = 0; round < is_throttled.size(); ++round)
+    if (samples.keeps_throttled || !is_throttled[round]) samples.kept.push_back(round);
+  return samples;
+}
+
+bool has_enough(const Schedule& schedule, const std::vector<double>& times, const Samples& samples, double seconds) {
+  if (std::ssize(times) < schedule.least_runs) return false;
   if (seconds >= schedule.budget_seconds) return true;
   // A short burst of runs can agree by luck, while the machine's speed drifts over longer times.
-  return seconds >= schedule.budget_seconds / 5 && kept.size() >= 10 && summarize(kept).noise <= kTargetNoise;
+  if (seconds < schedule.budget_seconds / 5 || samples.kept.size() < 10) return false;
+  std::vector<double> kept(samples.kept.size());
+  std::ranges::transform(samples.kept, kept.begin(), [&](size_t round) { return times[round]; });
+  return summarize(kept).noise <= kTargetNoise;
 }
 
 }  // namespace
@@ -49,22 +61,17 @@ int warm_up(const Schedule& schedule, const Round& round) {
 }
 
 Samples take_samples(const Schedule& schedule, const Round& round, const std::function<bool()>& throttled) {
-  std::vector<size_t> kept, dropped;
-  std::vector<double> kept_times;
+  std::vector<double> times;
+  std::vector<bool> is_throttled;
   const int most_runs = schedule.runs.value_or(kMostDefaultRuns);
   const Stopwatch watch;
-  for (int taken = 0; taken < most_runs;) {
-    const std::vector<double> block = run_block(round, kBlockSeconds, most_runs - taken);
-    const bool is_dropped = throttled();
-    for (const double time : block) {
-      (is_dropped ? dropped : kept).push_back(taken++);
-      if (!is_dropped) kept_times.push_back(time);
-    }
-    if (!schedule.runs && has_enough(schedule, kept_times, taken, watch.seconds())) break;
+  while (std::ssize(times) < most_runs) {
+    const std::vector<double> block = run_block(round, kBlockSeconds, most_runs - std::ssize(times));
+    times.insert(times.end(), block.begin(), block.end());
+    is_throttled.resize(times.size(), throttled());
+    if (!schedule.runs && has_enough(schedule, times, choose_samples(is_throttled), watch.seconds())) break;
   }
-  return {.kept = kept.empty() ? dropped : kept,
-          .throttled_runs = static_cast<int>(dropped.size()),
-          .only_throttled = kept.empty()};
+  return choose_samples(is_throttled);
 }
 
 }  // namespace floorline

@@ -30,10 +30,13 @@ using Round = std::function<double()>;
 
 int warm_up(const Schedule& schedule, const Round& round);  // Returns how many rounds it took.
 
+// Throttled timings are left out, unless they are most of them. The rest would then be few, and not the usual.
+constexpr bool keeps_throttled(int throttled, int all) { return 2 * throttled > all; }
+
 struct Samples {
-  std::vector<size_t> kept;     // The rounds that count, numbered from 0.
-  int throttled_runs = 0;       // They are left out,
-  bool only_throttled = false;  // unless there are no others.
+  std::vector<size_t> kept;  // The rounds that count, numbered from 0.
+  int throttled_runs = 0;
+  bool keeps_throttled = false;
 };
 
 // `throttled` is asked every 20 ms or so, and its answer holds for the rounds since it was last asked.

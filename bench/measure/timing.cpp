@@ -82,7 +82,8 @@ std::vector<Turn> take_turns(Runner& runner, const Schedule& schedule, const Kin
   };
   kinds.are_shown ? as_measured(device, sample) : sample();
   conditions.throttled_runs += samples.throttled_runs;
-  conditions.only_throttled |= samples.only_throttled;
+  conditions.keeps_throttled |= samples.keeps_throttled;
+  conditions.only_throttled |= samples.throttled_runs == std::ssize(turns);
 
   std::vector<Turn> kept;
   kept.reserve(samples.kept.size());

@@ -53,6 +53,7 @@ Json conditions_json(const Result& result) {
           {"cache", "hot"},
           {"warmup_runs", conditions.warmup_runs},
           {"throttled_runs", conditions.throttled_runs},
+          {"keeps_throttled_runs", conditions.keeps_throttled},
           {"only_throttled", conditions.only_throttled},
           {"clocks", json_of(conditions.clocks)},
           {"setup_us",

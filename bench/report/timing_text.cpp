@@ -8,6 +8,7 @@ namespace {
 
 std::string throttling_text(const Conditions& conditions) {
   if (conditions.only_throttled) return "; the GPU was throttled throughout";
+  if (conditions.keeps_throttled) return "; the GPU was throttled in most runs, which are kept";
   return conditions.throttled_runs > 0
              ? fmt::format("; {} dropped", format_count(conditions.throttled_runs, "throttled run"))
              : "";

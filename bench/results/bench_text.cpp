@@ -17,15 +17,19 @@ bool varies(const Json& results, const Describe& describe) {
 
 std::string dtype_of(const Json& result) { return text_at(result, "dtype"); }
 
+std::string throttling_remark(const Json& result) {
+  if (result.at("only_throttled") == true) return "the GPU was throttled throughout";
+  if (field(result, "keeps_throttled_runs") == true) return "the GPU was throttled in most runs, which are kept";
+  const int throttled = result.at("throttled_runs");
+  return throttled > 0 ? format_count(throttled, "throttled run") + " dropped" : "";
+}
+
 std::string remarks_on_timing(const Json& result) {
   if (has_failed(result)) return "not run: " + printable(text_at(result, "error"));
   const std::optional<double> us = median_us(result);
   if (!us) return "";
-  const int throttled = result.at("throttled_runs");
-  return join_remarks({noise_remark(result), us < number_at(result, "floor_us") ? "under the floor" : "",
-                       result.at("only_throttled") == true ? "the GPU was throttled throughout"
-                       : throttled > 0                     ? format_count(throttled, "throttled run") + " dropped"
-                                                           : ""});
+  return join_remarks(
+      {noise_remark(result), us < number_at(result, "floor_us") ? "under the floor" : "", throttling_remark(result)});
 }
 
 std::vector<std::string> timing_cells(const Json& result) {

@@ -11,8 +11,9 @@ namespace {
 constexpr int kProcessorClock = 1;
 constexpr int kMemoryClock = 2;
 
-// The power cap, a hardware slowdown, two for heat, and the power brake. Idling and clocks set by hand do not count.
-constexpr unsigned long long kThrottlingReasons = 0x4 | 0x8 | 0x20 | 0x40 | 0x80;
+// A hardware slowdown, two for heat, and the power brake. Idling and clocks set by hand do not count. Nor does the
+// software power cap, which sets the usual speed of a loaded T4 or L4: runs under it are the ones to keep.
+constexpr unsigned long long kThrottlingReasons = 0x8 | 0x20 | 0x40 | 0x80;
 
 template <typename... Arguments>
 bool call(const SymbolLookup& library, const char* symbol, Arguments... arguments) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <string_view>
 #include <thread>
 
 #include "bench/measure/statistics.h"
@@ -14,6 +15,7 @@ namespace floorline {
 namespace {
 
 using testing::ElementsAre;
+using testing::FieldsAre;
 
 bool never() { return false; }
 
@@ -48,20 +50,23 @@ TEST(Sampling, TakesTheLeastRunsEvenPastItsBudget) {
   EXPECT_EQ(take_samples({.budget_seconds = 0, .least_runs = 3}, slow, never).kept.size(), 3);
 }
 
-TEST(Sampling, DropsThrottledRunsUnlessThereAreNoOthers) {
-  double calls = 0;
-  const auto one_to_a_block = [&] {
+// Each run takes a block to itself. An "x" is a throttled one.
+Samples samples_of(std::string_view runs) {
+  const auto slow = [] {
     std::this_thread::sleep_for(std::chrono::milliseconds(21));
-    return ++calls;
+    return 1.0;
   };
-  const Samples some = take_samples({.warmup = 0, .runs = 3}, one_to_a_block, [&] { return calls == 2; });
-  EXPECT_THAT(some.kept, ElementsAre(0, 2));
-  EXPECT_EQ(some.throttled_runs, 1);
-  EXPECT_FALSE(some.only_throttled);
+  return take_samples({.runs = std::ssize(runs)}, slow, [&, next = 0]() mutable { return runs[next++] == 'x'; });
+}
 
-  const Samples all = take_samples({.warmup = 0, .runs = 1}, one_to_a_block, [] { return true; });
-  EXPECT_THAT(all.kept, ElementsAre(0));
-  EXPECT_TRUE(all.only_throttled);
+TEST(Sampling, DropsThrottledRunsUpToHalf) {
+  EXPECT_THAT(samples_of(".x."), FieldsAre(ElementsAre(0, 2), 1, false));
+  EXPECT_THAT(samples_of("x..x"), FieldsAre(ElementsAre(1, 2), 2, false));
+}
+
+TEST(Sampling, KeepsEveryRunIfMostAreThrottled) {
+  EXPECT_THAT(samples_of("xx.x"), FieldsAre(ElementsAre(0, 1, 2, 3), 3, true));
+  EXPECT_THAT(samples_of("x"), FieldsAre(ElementsAre(0), 1, true));
 }
 
 TEST(Format, RoundsIntoTheNextUnit) {

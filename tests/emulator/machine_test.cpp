@@ -145,13 +145,13 @@ TEST_F(MachineWithNvml, GivesTheClocksAndTheDriversRelease) {
   EXPECT_THAT(device->versions(), Contains(Pair("nvidia_driver", "580.65.06")));
 }
 
-TEST_F(MachineWithNvml, CountsPowerAndHeatAsThrottlingButNotIdlingOrASetting) {
+TEST_F(MachineWithNvml, CountsSlowdownsAsThrottlingButNotIdlingASettingOrThePowerCap) {
   const auto device = open_cuda(0);
-  for (const unsigned reason : {0x4, 0x8, 0x20, 0x40, 0x80}) {
+  for (const unsigned reason : {0x8, 0x20, 0x40, 0x80}) {
     slowdown_reasons = reason;
     EXPECT_TRUE(device->clocks().value().throttled) << reason;
   }
-  slowdown_reasons = 0x1 | 0x2;
+  slowdown_reasons = 0x1 | 0x2 | 0x4;
   EXPECT_FALSE(device->clocks().value().throttled);
 }
 
