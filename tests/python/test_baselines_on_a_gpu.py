@@ -63,6 +63,48 @@ def test_kernels_are_linked_to_their_launches(transformers):
     assert (host, device) == ([Event(RUN, 0, 1), Event("aten::mm", 1, 2)], [Event("gemm", 8, 9, launched_at=2)])
 
 
+@pytest.fixture
+def lossy_profile(transformers, monkeypatch):
+    """Profiles two ops, on a GPU whose kernels are named for them. `keep` gives what is left of a session's records."""
+    import torch
+    from baselines import profiling
+
+    def profile_with(keep):
+        def with_kernels(records):
+            host, _ = read_events(records)
+            ops = [event for event in host if event.name in ("aten::add_", "aten::neg", "aten::sin")]
+            ops.sort(key=lambda event: event.begin)
+            return host, keep([Event(op.name, op.begin, op.end, launched_at=op.begin) for op in ops])
+
+        monkeypatch.setattr(profiling, "read_events", with_kernels)
+        gpu = SimpleNamespace(on_gpu=True, place=lambda tensor: tensor, wait=lambda: None)
+        return profiling.profile_work(lambda: one.neg().sin(), None, gpu, 4)
+
+    one, read_events = torch.ones(1), profiling.read_events
+    monkeypatch.setattr(profiling, "activities_of", lambda _: [profiling.ProfilerActivity.CPU])
+    monkeypatch.setattr(profiling, "DECOY_KERNELS", (8, 32))
+    return profile_with
+
+
+@pytest.mark.parametrize("lost", [0, 3, 9, 11, 12, 30])
+def test_kernels_lost_at_the_start_of_a_session_change_no_count(lossy_profile, lost):
+    found = lossy_profile(lambda kernels: kernels[lost:])
+    assert (found["kernels"], found["kernel_names"], found["op_calls"]) == (2, {"aten::neg": 1, "aten::sin": 1}, 2)
+
+
+def test_a_run_that_lost_a_kernel_is_left_out(lossy_profile):
+    found = lossy_profile(lambda kernels: kernels[:-1] if len(kernels) > 12 else kernels)
+    assert (found["kernel_names"], len(found["outside_shares"])) == ({"aten::neg": 1, "aten::sin": 1}, 4)
+
+
+@pytest.mark.parametrize(("left", "reason"), [(0, "saw no kernel"), (3, "losing some")])
+def test_counts_that_no_second_run_confirms_are_refused(lossy_profile, left, reason):
+    from baselines.setting import CannotRun
+
+    with pytest.raises(CannotRun, match=reason):
+        lossy_profile(lambda kernels: kernels[len(kernels) - left :])
+
+
 def test_onnx_runtime_never_gives_a_cpu_time_for_a_gpu(transformers, monkeypatch, tmp_path):
     import onnxruntime
     from baselines.baseline import Baseline

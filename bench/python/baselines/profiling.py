@@ -23,6 +23,9 @@ BOOKKEEPING = frozenset(
     }
 )
 MOST_EVENTS = 200_000  # Reading more takes longer than the timing did.
+# CUPTI 12.6 to 13.0 may lose a session's first kernels, one more for each earlier session in the process. So a session
+# opens with this many that nobody needs, and if that was too few, is repeated with the next number.
+DECOY_KERNELS = (256, 8192)
 
 
 @functools.cache
@@ -54,17 +57,42 @@ def read_events(records: list[Any]) -> tuple[list[Event], list[Event]]:
     return host, [dataclasses.replace(event, launched_at=launches.get(key, event.begin)) for event, key in queued]
 
 
-def record_runs(run: Callable[[], object], setting: Setting, count: int) -> list[Run]:
+def launch_decoys(setting: Setting, count: int) -> None:
+    if setting.on_gpu:
+        total = setting.place(torch.zeros(1))
+        for _ in range(count):
+            total.add_(1)
+        setting.wait()
+
+
+def record_session(run: Callable[[], object], setting: Setting, count: int, decoys: int) -> list[Run]:
     with profile(activities=activities_of(setting)) as profiler:
-        for _ in range(count + 1):
+        launch_decoys(setting, decoys)
+        for _ in range(count):
             with record_function(RUN):
                 run()
                 setting.wait()
     # The profiler's own events() takes seconds for one generation.
     host, device = read_events(profiler.profiler.kineto_results.events())
-    if setting.on_gpu and not device:
+    return attribute(host, device if setting.on_gpu else None, computes)
+
+
+def whole_runs(runs: list[Run]) -> list[Run]:
+    """Every run launches the same kernels, so those with all their records have the longest list that any two share."""
+    lists = [run.kernel_names for run in runs]
+    whole = max((each for each in lists if each and lists.count(each) > 1), key=Counter.total, default=None)
+    return [run for run in runs if run.kernel_names == whole]
+
+
+def record_runs(run: Callable[[], object], setting: Setting, count: int) -> list[Run]:
+    """From 1 to `count` runs. One more comes before them, which pays for starting the profiler."""
+    for decoys in DECOY_KERNELS:
+        runs = record_session(run, setting, count + 1, decoys)
+        if kept := [each for each in (whole_runs(runs) if setting.on_gpu else runs) if each is not runs[0]]:
+            return kept
+    if not any(each.kernel_names for each in runs):
         raise CannotRun("its profiler saw no kernel, as happens where CUPTI is missing or not allowed.")
-    return attribute(host, device if setting.on_gpu else None, computes)[1:]  # The first pays for starting it.
+    raise CannotRun("its profiler saw other kernels in each run, so it is losing some. A newer PyTorch may not.")
 
 
 @contextlib.contextmanager
@@ -115,8 +143,11 @@ def profile_work(run: Callable[[], object], model: Any | None, setting: Setting,
     [first] = record_runs(run, setting, 1)
     count = max(1, min(count, int(MOST_EVENTS / max(first.total("all_op_calls"), 1))))
     runs = [first, *record_runs(run, setting, count)]
-    result: dict[str, Any] = {name: int(first.total(name)) for name in ("op_calls", "all_op_calls", "kernels")}
-    result["kernel_names"] = dict(first.kernel_names)
+    result: dict[str, Any] = {
+        name: int(statistics.median_high(each.total(name) for each in runs))
+        for name in ("op_calls", "all_op_calls", "kernels")
+    }
+    result["kernel_names"] = dict(runs[-1].kernel_names)
     result["outside_shares"] = [
         each.total("outside_us") / (each.total("outside_us") + each.total("compute_us")) for each in runs
     ]
@@ -137,7 +168,9 @@ def write_trace(run: Callable[[], object], setting: Setting, folder: str) -> Non
         profile_memory=True,
         with_stack=True,
     ) as profiler:
-        for _ in range(5):
+        for step in range(5):
+            if step == 1:  # The session starts with the warm-up.
+                launch_decoys(setting, DECOY_KERNELS[-1])
             run()
             setting.wait()
             profiler.step()
