@@ -94,7 +94,8 @@ Shape shape_of(const Graph& graph, int id, const Capacity& capacity) {
 }
 
 size_t allocated_bytes(const Graph& graph, const Operand& operand) {
-  const size_t rows = is_weight_matrix(graph.tensors[operand.id]) ? round_up(operand.rows, kRowMultiple) : operand.rows;
+  const Weight* weight = weight_behind(graph, operand.id);
+  const size_t rows = weight && weight->is_matrix() ? round_up(operand.rows, kRowMultiple) : operand.rows;
   return round_up(rows * operand.stride * size_of(operand.dtype), kBufferAlignment);
 }
 

@@ -34,7 +34,7 @@ void assign_sizes(Graph& graph, const Capacity& capacity, Precision precision, D
 // As PyTorch would have it. Sequences of different lengths lie end to end, and so have one dimension of tokens.
 Shape shape_of(const Graph& graph, int id, const Capacity& capacity);
 
-// What an operand takes in memory, padding included. For a slice, what its whole tensor takes.
+// What an operand takes in memory, padded. A gradient is padded as its weight is. A slice counts its whole tensor.
 size_t allocated_bytes(const Graph& graph, const Operand& operand);
 
 }  // namespace floorline

@@ -6,4 +6,7 @@ namespace floorline::cuda {
 
 void launch_gradient_product_tiled(const GradientProduct& product, const LaunchContext& context);
 
+// Overwrites an activation's padding with zeros. If it has none, nothing is launched.
+void clear_padding(const Operand& matrix, const LaunchContext& context);
+
 }  // namespace floorline::cuda

@@ -25,7 +25,7 @@ struct GradientProduct {
 struct LinearInputGradient {
   static constexpr std::string_view kName = "linear_input_gradient";
 
-  Operand dy;      // [rows, width]
+  Operand dy;      // [rows, width]. Its padding may be cleared.
   Operand weight;  // [width, depth], as the forward op has it
   Operand addend;  // [rows, depth], optional
   Operand dx;      // [rows, depth]
@@ -42,7 +42,7 @@ struct LinearInputGradient {
 
 std::vector<Sums> reference(const LinearInputGradient& op);
 
-// dweight = dyᵀ · x + addend, which may be dweight.
+// dweight = dyᵀ · x + addend, which may be dweight. Both have spare rows, up to a multiple of kRowMultiple, as padding.
 struct LinearWeightGradient {
   static constexpr std::string_view kName = "linear_weight_gradient";
 

@@ -22,6 +22,7 @@ struct Recipe {
   double low = -SeededOp::kSeededRange;
   double high = SeededOp::kSeededRange;
   int first_column = 0;
+  bool has_spare_rows = false;
   std::vector<int> indices;
 };
 
@@ -164,7 +165,9 @@ Recipes recipes_for(const LayerNormGradient& op, Random&) { return {{&op.gamma, 
 Recipes recipes_for(const LinearInputGradient& op, Random&) {
   return {{&op.weight, factor(op.weight.rows, Recipe::Kind::kMatrix)}};
 }
-Recipes recipes_for(const LinearWeightGradient& op, Random&) { return {{&op.dy, factor(op.dy.rows)}}; }
+Recipes recipes_for(const LinearWeightGradient& op, Random&) {
+  return {{&op.dy, factor(op.dy.rows)}, {&op.addend, {.has_spare_rows = true}}};
+}
 Recipes recipes_for(const SoftmaxGradient& op, Random&) {
   return {{&op.y, op.log ? Recipe{.high = 0} : Recipe{.low = 0, .high = 1}}};
 }
@@ -190,7 +193,8 @@ int distinct_rows(const Operand& operand, int64_t block_elements) {
 SeededOp::Input make_input(Operand& operand, const Recipe& recipe, int64_t block_elements, Random& random) {
   const size_t row_bytes = operand.stride * size_of(operand.dtype);
   const int period = distinct_rows(operand, block_elements);
-  const int padded_rows = recipe.kind == Recipe::Kind::kMatrix ? round_up(operand.rows, kRowMultiple) : operand.rows;
+  const bool pads_rows = recipe.kind == Recipe::Kind::kMatrix || recipe.has_spare_rows;
+  const int padded_rows = pads_rows ? round_up(operand.rows, kRowMultiple) : operand.rows;
   const bool repeats = period < operand.rows && operand.layout == Layout::kRows;
 
   SeededOp::Input input{.is_weight = recipe.kind != Recipe::Kind::kActivation,
@@ -223,6 +227,11 @@ SeededOp::SeededOp(const Op& shapes, Layout weight_layout, int64_t block_element
   });
   for (Operand* operand : floorline::inputs(op_))
     inputs_.push_back(make_input(*operand, recipes[operand], block_elements, random));
+}
+
+size_t output_bytes(const Op& op, const Operand& output) {
+  const int rows = std::holds_alternative<LinearWeightGradient>(op) ? round_up(output.rows, kRowMultiple) : output.rows;
+  return size_of(output.dtype) * rows * output.stride;
 }
 
 void upload(const SeededOp::Input& input, std::byte* to, Stream& stream) {

@@ -41,6 +41,9 @@ class SeededOp {
   std::vector<Input> inputs_;
 };
 
+// The memory that one of an op's outputs needs, with its padding.
+size_t output_bytes(const Op& op, const Operand& output);
+
 // Queues the copies that fill `input.bytes` of a device's memory.
 void upload(const SeededOp::Input& input, std::byte* to, Stream& stream);
 

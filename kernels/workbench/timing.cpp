@@ -71,7 +71,8 @@ class Rotation {
       slots.push_back({&input, round_up(input.bytes, kBufferAlignment), is_cold});
     }
     for (const Operand& output : outputs(seeded_.op()))
-      slots.push_back({nullptr, output.aligned_bytes(), cold == Cold::kEverything});
+      slots.push_back(
+          {nullptr, round_up(output_bytes(seeded_.op(), output), kBufferAlignment), cold == Cold::kEverything});
     return slots;
   }
 

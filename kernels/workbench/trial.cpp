@@ -12,6 +12,11 @@ constexpr std::byte kGuard{0xA5};
 
 size_t row_bytes(const Operand& operand) { return operand.stride * size_of(operand.dtype); }
 
+void poison_padding(std::vector<std::byte>& rows, const Operand& operand) {
+  for (size_t i = 0; i < rows.size(); ++i)
+    if (i % row_bytes(operand) >= operand.width * size_of(operand.dtype)) rows[i] = kPoison;
+}
+
 }  // namespace
 
 Trial::Trial(const SeededOp& seeded, const Kernel& kernel, const Device& device)
@@ -21,7 +26,7 @@ Trial::Trial(const SeededOp& seeded, const Kernel& kernel, const Device& device)
     inputs_.push_back(device.allocate(seeded.inputs()[i].bytes));
     slots[i]->data = inputs_[i].get() + seeded.inputs()[i].offset;
   }
-  for (Operand* output : outputs(op_)) output->data = allocate_guarded(output->rows * row_bytes(*output));
+  for (Operand* output : outputs(op_)) output->data = allocate_guarded(output_bytes(op_, *output));
   workspace_ = allocate_guarded(kernel.workspace_bytes(op_, device.info()));
 
   device.make_current();
@@ -56,7 +61,11 @@ bool Trial::inputs_intact() {
   for (size_t i = 0; i < inputs_.size(); ++i) {
     if (inputs_[i].get() == updated_input(op_).data) continue;
     const std::vector<std::byte>& block = seeded_.inputs()[i].block;
-    if (download(inputs_[i].get(), block.size()) != block) return false;
+    std::vector<std::byte> found = download(inputs_[i].get(), block.size());
+    if (const auto* gradient = std::get_if<LinearInputGradient>(&op_);
+        gradient && gradient->dy.data == inputs_[i].get())
+      poison_padding(found, gradient->dy);
+    if (found != block) return false;
   }
   return true;
 }

@@ -25,7 +25,7 @@ class Trial {
   std::vector<float> read(const Operand& operand, int first, int count);
 
   bool guards_intact();
-  bool inputs_intact();  // All but the updated one.
+  bool inputs_intact();  // All but the updated one, and the padding that a gradient may clear.
 
  private:
   struct Guarded {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -54,6 +55,7 @@ struct Algorithm {
 static_assert(sizeof(Algorithm) <= sizeof(cublasLtMatmulAlgo_t));
 
 thread_local std::string last_refusal;
+std::atomic<int> slow_product_count;
 
 // The checks throw. This turns that into a status, whose name then gives the reason.
 cublasStatus_t status_of(const auto& call) {
@@ -299,11 +301,16 @@ cublasStatus_t matmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t descriptor, 
     if (workspace_bytes < used_bytes) fail("workspace: expected {} bytes, found {}", used_bytes, workspace_bytes);
     if (workspace_bytes > 0) check_memory("workspace", workspace, workspace_bytes, kFullAlignment);
 
+    slow_product_count += std::ranges::any_of(
+        std::array{product.a_layout, product.b_layout, product.d_layout},
+        [](const StoredMatrix& matrix) { return matrix.rows * size_of(matrix.dtype) % kTensorCoreAlignment != 0; });
     queue_product(product, workspace, used_bytes, stream);
   });
 }
 
 }  // namespace
+
+int slow_products() { return slow_product_count; }
 
 void* find_cublas_lt_function(const char* symbol) {
   static const StandIns functions = {

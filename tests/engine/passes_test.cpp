@@ -99,5 +99,15 @@ TEST(Placement, NeedsNoMoreForManyLayersThanForTwo) {
   EXPECT_LT(arena_bytes(2), 1.01 * 1024 * (768 + 2 * 3072) * sizeof(float));
 }
 
+// cuBLASLt writes them, for the sake of an aligned GEMM.
+TEST(Placement, GivesAMatrixsGradientItsSpareRows) {
+  const auto model = tiny_model("tiny-gpt2", Head::kCausalLm).load(open_cpu(1));
+  const auto plan = model->plan({.capacity = {1, 4, 4}, .extras = {.loss = true, .gradients = true}});
+  const std::vector<WeightGradient>& gradients = plan->graph.gradients;
+  const auto table = std::ranges::find(gradients, 262, [](const WeightGradient& each) { return each.value.rows; });
+  ASSERT_NE(table, gradients.end());
+  EXPECT_EQ(allocated_bytes(plan->graph, table->value), sizeof(float) * 272 * 32);
+}
+
 }  // namespace
 }  // namespace floorline::test
