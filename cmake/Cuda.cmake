@@ -4,6 +4,14 @@
 
 set(FLOORLINE_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 
+# A build folder may be shared with machines that have other GPUs, or none, so it serves each that it has seen.
+# scripts/lib/setup.sh reads this list.
+include(${CMAKE_CURRENT_LIST_DIR}/Architectures.cmake)
+floorline_list_gpus(gpus)
+list(PREPEND gpus ${FLOORLINE_SEEN_GPUS})
+list(REMOVE_DUPLICATES gpus)
+set(FLOORLINE_SEEN_GPUS "${gpus}" CACHE INTERNAL "")
+
 set(FLOORLINE_HAS_CUDA OFF)
 set(FLOORLINE_HAS_NVCC OFF)
 if(FLOORLINE_CUDA STREQUAL "AUTO")
@@ -25,35 +33,18 @@ if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 endif()
 
-set(FLOORLINE_ABSENT_GPUS "80;90a-real" CACHE STRING "The architectures to compile for where there is no GPU")
+# Machine code runs on the later GPUs of its major version, so these cover every GPU from the T4 to the H200. Later ones
+# get sm_80's PTX, which the driver takes over 10 s to compile, in every process if it cannot write its cache.
+set(FLOORLINE_ABSENT_GPUS "75-real;80;90a-real" CACHE STRING "The architectures to compile for until a GPU is seen")
 
-# This machine's GPUs, from sm_75 on. For one that is newer than the toolkit, the driver compiles sm_80's PTX.
-function(floorline_find_architectures result)
-  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE gpus ERROR_QUIET)
-  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
-  string(REPLACE "\n" ";" gpus "${gpus}")
-  list(FILTER gpus INCLUDE REGEX "^[0-9]+\\.[0-9]$")
-  list(TRANSFORM gpus REPLACE "\\." "")
-  set(architectures "")
-  foreach(gpu IN LISTS gpus)
-    if(gpu LESS 75)
-      continue()
-    elseif(known MATCHES "sm_${gpu}\n")
-      list(APPEND architectures ${gpu}-real)
-    else()
-      list(APPEND architectures 80-virtual)
-    endif()
-  endforeach()
-  if(NOT architectures)
-    set(architectures ${FLOORLINE_ABSENT_GPUS})
-  endif()
-  list(REMOVE_DUPLICATES architectures)
-  list(TRANSFORM architectures REPLACE "^90-" "90a-")
-  set(${result} ${architectures} PARENT_SCOPE)
-endfunction()
-
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  floorline_find_architectures(CMAKE_CUDA_ARCHITECTURES)
+if(DEFINED ENV{CUDAARCHS}) # CMake itself reads it only in a new build folder.
+  set(CMAKE_CUDA_ARCHITECTURES "$ENV{CUDAARCHS}" CACHE STRING "The GPUs to compile for")
+endif()
+if("${CMAKE_CUDA_ARCHITECTURES}" STREQUAL "")
+  floorline_architectures_for(CMAKE_CUDA_ARCHITECTURES ${FLOORLINE_SEEN_GPUS})
+endif()
+if("${CMAKE_CUDA_ARCHITECTURES}" STREQUAL "")
+  set(CMAKE_CUDA_ARCHITECTURES ${FLOORLINE_ABSENT_GPUS})
 endif()
 
 set(CMAKE_CUDA_RUNTIME_LIBRARY None) # Each program links the real runtime or the emulator's.

@@ -4,7 +4,10 @@
 #   floorline_add_plugin(NAME FILE)
 #
 # A .cpp file becomes NAME.so, for the CPU. A .cu file becomes NAME.so, for the GPUs in CMAKE_CUDA_ARCHITECTURES (by
-# default sm_80 and later), and NAME-emulated.so, for floorline-emulated. The targets have the same names.
+# default sm_80 and later, and this machine's), and NAME-emulated.so, for floorline-emulated. The targets have the same
+# names.
+
+include(${CMAKE_CURRENT_LIST_DIR}/Architectures.cmake)
 
 option(FLOORLINE_PLUGIN_GPU "Build .cu plugins for real GPUs" ON)
 option(FLOORLINE_PLUGIN_EMULATED "Build .cu plugins for the emulator" ON)
@@ -23,6 +26,15 @@ endfunction()
 function(_floorline_gpu_plugin name source)
   _floorline_plugin_library(${name} ${source})
   target_compile_options(${name} PRIVATE -std=c++20 --expt-relaxed-constexpr -lineinfo)
+endfunction()
+
+function(_floorline_default_architectures)
+  floorline_list_gpus(gpus)
+  list(FILTER gpus EXCLUDE REGEX "^[89]\\.")
+  floorline_architectures_for(architectures ${gpus})
+  list(PREPEND architectures 80 90)
+  list(REMOVE_ITEM architectures 80-virtual)
+  set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "The GPUs to compile for")
 endfunction()
 
 # A file has one language in a folder, so the C++ compiler gets a file that includes it.
@@ -50,7 +62,7 @@ macro(floorline_add_plugin name source)
         set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
       endif()
       if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-        set(CMAKE_CUDA_ARCHITECTURES "80;90" CACHE STRING "The GPUs to compile for")
+        _floorline_default_architectures()
       endif()
       enable_language(CUDA)
       _floorline_gpu_plugin(${name} "${source}")

@@ -8,6 +8,6 @@ install(TARGETS floorline_library EXPORT floorline INCLUDES DESTINATION ${CMAKE_
 install(DIRECTORY include/floorline TYPE INCLUDE)
 install(EXPORT floorline NAMESPACE floorline:: FILE floorline-targets.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(floorline-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/floorline-config.cmake cmake/FloorlinePlugin.cmake
+install(FILES cmake/floorline-config.cmake cmake/FloorlinePlugin.cmake cmake/Architectures.cmake
               ${PROJECT_BINARY_DIR}/floorline-config-version.cmake
         DESTINATION ${package_folder})

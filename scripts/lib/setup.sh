@@ -38,15 +38,29 @@ install_python_packages() {
   cp "$1" "$stamp"
 }
 
-# configure NAME=VALUE...: gives the release build these CMake settings, unless it has them.
-configure() {
-  local setting
-  for setting in "$@"; do
-    [[ -f build/build.ninja ]] && sed 's/:[A-Z]*=/=/' build/CMakeCache.txt | grep -Fx "$setting" >/dev/null && continue
-    say "configuring"
-    quietly cmake --preset release "${@/#/-D}"
-    return
+# Whether the build was configured with each of this machine's GPUs in sight.
+has_seen_the_gpus() {
+  local gpu
+  for gpu in $(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -Ex '[0-9]+\.[0-9]'); do
+    grep '^FLOORLINE_SEEN_GPUS:' build/CMakeCache.txt | grep -Fw "$gpu" >/dev/null || return 1
   done
+}
+
+# is_configured NAME=VALUE...
+is_configured() {
+  local setting
+  [[ -f build/build.ninja ]] || return 1
+  for setting in "$@"; do
+    sed 's/:[A-Z]*=/=/' build/CMakeCache.txt | grep -Fx "$setting" >/dev/null || return 1
+  done
+  has_seen_the_gpus
+}
+
+# configure NAME=VALUE...: gives the release build these CMake settings and this machine's GPUs, unless it has them.
+configure() {
+  is_configured "$@" && return
+  say "configuring"
+  quietly cmake --preset release "${@/#/-D}"
 }
 
 # Shows a command's output only if it fails.
@@ -58,8 +72,9 @@ quietly() {
 }
 
 build_program() {
-  # With no GPU here, PTX alone saves a minute. The driver of any later one can compile it.
+  # Until a GPU is seen, one set of PTX saves minutes.
   [[ -f build/build.ninja ]] || configure FLOORLINE_TESTS=OFF FLOORLINE_ABSENT_GPUS=80-virtual
+  configure ${CUDAARCHS:+"CMAKE_CUDA_ARCHITECTURES=$CUDAARCHS"}
   if [[ -x build/floorline ]]; then
     quietly cmake --build build --parallel "$(nproc)" --target floorline
   else

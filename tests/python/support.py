@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 import termios
@@ -118,6 +119,12 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < end
         time.sleep(0.01)
     return result
+
+
+def nvcc():
+    """The one that the build found."""
+    found = re.search(r"^CUDAToolkit_NVCC_EXECUTABLE:\w+=(/.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)
+    return found[1] if found else pytest.skip("needs the CUDA toolkit")
 
 
 def dropped_rounds(result):

@@ -87,7 +87,9 @@ print(floorline.__version__, importlib.metadata.version("floorline"))"""
 
 @needs_checkpoints
 def test_a_wheel_needs_only_what_any_system_has(tmp_path):
-    output_of(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+    # One architecture is quickest, and this is the one that no other build of the tests compiles.
+    oldest = "--config-settings=cmake.define.FLOORLINE_ABSENT_GPUS=75-real"
+    output_of(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", oldest, "--wheel-dir", tmp_path, ROOT)
     package = assert_pip_installs(next(tmp_path.glob("*.whl")), tmp_path)
     assert (package / "py.typed").exists()
     system = r"lib(c|m|gcc_s|stdc\+\+|curl|crypto|z)\.so|ld-linux"
