@@ -13,7 +13,6 @@ set(FLOORLINE_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanit
 
 include(cmake/Compiler.cmake)
 include(cmake/Cuda.cmake)
-include(cmake/Cudnn.cmake)
 include(cmake/Cupti.cmake)
 include(cmake/Embed.cmake)
 

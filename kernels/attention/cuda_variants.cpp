@@ -9,14 +9,12 @@ Variants<Attention> Attention::cuda_variants() {
        .supports = cuda::supports_attention_tensor_core,
        .candidates = cuda::attention_tensor_core_candidates,
        .launch = cuda::launch_attention_tensor_core},
-#if FLOORLINE_CUDNN_ATTENTION
       {.name = "cudnn",
        .origin = Origin::kLibrary,
        .supports = cuda::supports_attention_cudnn,
        .workspace_bytes = cuda::attention_cudnn_workspace_bytes,
        .prepare = cuda::prepare_attention_cudnn,
        .launch = cuda::launch_attention_cudnn},
-#endif
       {.name = "tiled", .supports = cuda::supports_attention_tiled, .launch = cuda::launch_attention_tiled},
       {.name = "warp_per_query", .launch = cuda::launch_attention_warp_per_query},
   };

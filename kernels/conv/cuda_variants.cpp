@@ -4,14 +4,12 @@ namespace floorline {
 
 Variants<Conv> Conv::cuda_variants() {
   static constexpr Variant<Conv> kTable[] = {
-#ifdef FLOORLINE_CUDNN
       {.name = "cudnn",
        .origin = Origin::kLibrary,
        .supports = cuda::supports_conv_cudnn,
        .workspace_bytes = cuda::conv_cudnn_workspace_bytes,
        .prepare = cuda::prepare_conv_cudnn,
        .launch = cuda::launch_conv_cudnn},
-#endif
       {.name = "implicit_gemm", .launch = cuda::launch_conv_implicit_gemm},
   };
   return kTable;

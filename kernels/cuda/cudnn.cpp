@@ -126,7 +126,7 @@ CudnnDescriptor& CudnnDescriptor::finalize() {
 
 bool CudnnDescriptor::finalize_if_supported() {
   const cudnnStatus_t status = cudnn().finalize(get());
-  if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) return false;
+  if (status / 1000 * 1000 == CUDNN_STATUS_NOT_SUPPORTED) return false;
   check(status, "finalizing a descriptor");
   return true;
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cudnn.h>
-
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
@@ -10,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/cuda/cudnn_api.h"
 #include "kernels/device.h"
 
 namespace floorline::cuda {

@@ -9,6 +9,8 @@
 namespace floorline::cuda {
 namespace {
 
+constexpr size_t kMostEngineNotes = 16;  // More than there are kinds.
+
 template <typename Note>
 bool has(const std::vector<Note>& notes, Note note) {
   return std::ranges::find(notes, note) != notes.end();
@@ -52,7 +54,7 @@ void load_compiler() {
 }
 
 bool compiles_at_run_time(const CudnnDescriptor& engine) {
-  return has(engine.read<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_BEHAVIOR_NOTE_TYPE_COUNT),
+  return has(engine.read<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, kMostEngineNotes),
              CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION);
 }
 
@@ -70,8 +72,7 @@ std::vector<CudnnDescriptor> configurations_for(const CudnnDescriptor& graph, co
 std::optional<CudnnPlan> plan_with(const CudnnDescriptor& configuration, const CudnnTarget& target,
                                    const CudnnLimits& limits) {
   const auto engine = configuration.read_parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1).at(0);
-  const auto notes =
-      engine.read<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
+  const auto notes = engine.read<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, kMostEngineNotes);
   if (!keeps_accuracy(notes, limits) || (compiles_at_run_time(engine) && !limits.allow_compiling)) return std::nullopt;
 
   CudnnDescriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);

@@ -8,15 +8,13 @@
 #include "kernels/cuda/ceiling_kernels.h"
 #include "kernels/cuda/ceilings.h"
 #include "kernels/cuda/cublas_lt.h"
+#include "kernels/cuda/cudnn.h"
 #include "kernels/cuda/library.h"
 #include "kernels/cuda/nvml.h"
 #include "kernels/cuda/status.h"
 #include "kernels/cuda/stream.h"
 #include "weights/error.h"
 
-#ifdef FLOORLINE_CUDNN
-#include "kernels/cuda/cudnn.h"
-#endif
 #ifdef FLOORLINE_CUPTI
 #include "kernels/cuda/cupti.h"
 #endif
@@ -110,9 +108,7 @@ class CudaDevice final : public Device {
     found.emplace_back("cuda_driver", version_text(driver_version()));
     found.emplace_back("cuda_runtime", version_text(CUDART_VERSION));  // It is linked statically.
     if (cublas_lt_need().empty()) found.emplace_back("cublaslt", library_version_text(cublas_lt().version()));
-#ifdef FLOORLINE_CUDNN
     if (cudnn_need().empty()) found.emplace_back("cudnn", library_version_text(cudnn().version()));
-#endif
     return found;
   }
 

@@ -1,11 +1,9 @@
 #include "kernels/nvidia_libraries.h"
 
 #include "kernels/cuda/cublas_lt.h"
+#include "kernels/cuda/cudnn.h"
 #include "weights/error.h"
 
-#ifdef FLOORLINE_CUDNN
-#include "kernels/cuda/cudnn.h"
-#endif
 #ifdef FLOORLINE_CUPTI
 #include "kernels/cuda/cupti.h"
 #endif
@@ -22,14 +20,6 @@ NvidiaLibrary try_library(std::string name, void (*load)()) {
   }
 }
 
-void require_cudnn() {
-#ifdef FLOORLINE_CUDNN
-  cuda::cudnn();
-#else
-  fail("this build has no cuDNN. Name the folder of cuDNN 9.8 or a later 9.x in CUDNN_ROOT, and build in a fresh one.");
-#endif
-}
-
 void require_cupti() {
 #ifdef FLOORLINE_CUPTI
   cuda::find_cupti();
@@ -41,7 +31,7 @@ void require_cupti() {
 }  // namespace
 
 std::vector<NvidiaLibrary> find_nvidia_libraries() {
-  return {try_library("cublaslt", [] { cuda::cublas_lt(); }), try_library("cudnn", require_cudnn),
+  return {try_library("cublaslt", [] { cuda::cublas_lt(); }), try_library("cudnn", [] { cuda::cudnn(); }),
           try_library("cupti", require_cupti)};
 }
 

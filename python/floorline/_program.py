@@ -6,14 +6,13 @@ import shutil
 import signal
 import subprocess
 import sys
-import sysconfig
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, NoReturn
 
-# Where the library and the command look for NVIDIA's wheels.
-os.environ.setdefault("FLOORLINE_SITE_PACKAGES", sysconfig.get_path("platlib"))
+# Where the library and the command look first for NVIDIA's libraries, so that they take the wheels that PyTorch would.
+os.environ["FLOORLINE_SITE_PACKAGES"] = ":".join(str(path) for path in sys.path if os.path.isdir(f"{path}/nvidia"))
 
 
 class FloorlineError(RuntimeError):

@@ -1,4 +1,5 @@
-// Preloaded into floorline, this hides each library that has HIDDEN_LIBRARY in its name.
+// Preloaded into floorline, this hides each library that has HIDDEN_LIBRARY in its name, unless its path has
+// SHOWN_FOLDER in it.
 
 #include <dlfcn.h>
 
@@ -9,5 +10,9 @@ extern "C" void* hiding_dlopen(const char* file, int flags) __asm__("dlopen");
 
 void* hiding_dlopen(const char* file, int flags) {
   static const auto real = reinterpret_cast<void* (*)(const char*, int)>(dlsym(RTLD_NEXT, "dlopen"));
-  return file && std::strstr(file, std::getenv("HIDDEN_LIBRARY")) ? nullptr : real(file, flags);
+  const auto names = [&](const char* variable) {
+    const char* part = std::getenv(variable);
+    return file && part && std::strstr(file, part);
+  };
+  return names("HIDDEN_LIBRARY") && !names("SHOWN_FOLDER") ? nullptr : real(file, flags);
 }

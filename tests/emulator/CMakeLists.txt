@@ -5,11 +5,8 @@ add_library(floorline_emulator_runtime OBJECT
             runtime_memory.cpp runtime_state.cpp runtime_streams.cpp scheduler.cpp warp.cpp)
 target_link_libraries(floorline_emulator_runtime PUBLIC floorline_kernels Boost::context
                       INTERFACE $<TARGET_OBJECTS:floorline_emulator_runtime>)
-if(FLOORLINE_HAS_CUDNN)
-  target_sources(floorline_emulator_runtime PRIVATE convolution.cpp cudnn.cpp cudnn_attention.cpp cudnn_descriptor.cpp)
-  set_source_files_properties(cudnn.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # It shares names with cublas_lt.cpp.
-  set_property(SOURCE machine.cpp APPEND PROPERTY COMPILE_DEFINITIONS FLOORLINE_CUDNN)
-endif()
+target_sources(floorline_emulator_runtime PRIVATE convolution.cpp cudnn.cpp cudnn_attention.cpp cudnn_descriptor.cpp)
+set_source_files_properties(cudnn.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # It shares names with cublas_lt.cpp.
 if(FLOORLINE_HAS_CUPTI)
   target_sources(floorline_emulator_runtime PRIVATE cupti.cpp symbols.cpp)
   set_source_files_properties(cupti.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # It shares names with cublas_lt.cpp.
@@ -41,11 +38,8 @@ endif()
 # What only the emulator can show.
 floorline_compile_for_emulator(planted_bugs planted_bugs_test.cu)
 target_link_libraries(planted_bugs PUBLIC floorline_test_support floorline_emulator_runtime)
-add_executable(emulator_tests machine_test.cpp)
+add_executable(emulator_tests machine_test.cpp cudnn_machine_test.cpp padded_gradients_test.cpp)
 target_link_libraries(emulator_tests PRIVATE planted_bugs floorline_emulator)
-if(FLOORLINE_HAS_CUDNN)
-  target_sources(emulator_tests PRIVATE cudnn_machine_test.cpp)
-endif()
 if(NOT FLOORLINE_SANITIZE MATCHES thread) # Its stand-in for the earlier kernel races with every block, by design.
   target_sources(emulator_tests PRIVATE overlap_test.cpp)
 endif()

@@ -154,7 +154,7 @@ cudnnStatus_t set_stream(cudnnHandle_t handle, cudaStream_t stream) {
   return CUDNN_STATUS_SUCCESS;
 }
 
-size_t version() { return CUDNN_VERSION; }
+size_t version() { return 91900; }  // 9.19.0
 size_t toolkit_version() { return CUDART_VERSION; }
 
 const char* status_name(cudnnStatus_t /*status*/) { return "refused in the emulator"; }

@@ -7,8 +7,6 @@
 #include "weights/error.h"
 
 namespace floorline::emulator {
-
-#if FLOORLINE_CUDNN_ATTENTION
 namespace {
 
 // Sequence, head, token, column.
@@ -113,12 +111,5 @@ std::function<void()> bind_attention(const BackendDescriptor& graph, const Backe
       for (int64_t head = 0; head < op.q.sizes[1]; ++head) attend(op, sequence, head);
   };
 }
-
-#else
-
-bool is_attention(const BackendDescriptor&) { return false; }
-std::function<void()> bind_attention(const BackendDescriptor&, const BackendDescriptor&) { return {}; }
-
-#endif
 
 }  // namespace floorline::emulator

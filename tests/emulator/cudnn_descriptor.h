@@ -1,12 +1,11 @@
 #pragma once
 
-#include <cudnn.h>
-
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <vector>
 
+#include "kernels/cuda/cudnn_api.h"
 #include "tests/emulator/convolution.h"
 
 namespace floorline::emulator {

@@ -24,9 +24,7 @@ Order order_from_environment() {
 Machine default_machine() {
   Machine made{.order = order_from_environment()};
   made.libraries[fmt::format("libcublasLt.so.{}", CUBLAS_VER_MAJOR)] = find_cublas_lt_function;
-#ifdef FLOORLINE_CUDNN
   made.libraries["libcudnn.so.9"] = find_cudnn_function;
-#endif
 #ifdef FLOORLINE_CUPTI
   made.libraries[fmt::format("libcupti.so.{}", CUDART_VERSION / 1000)] = find_cupti_function;
 #endif

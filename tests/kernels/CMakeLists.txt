@@ -4,10 +4,10 @@ floorline_device_test(kernels SOURCES check_test.cpp generation_ops_test.cpp gra
                       merged_ops_test.cpp op_test.cpp referee_test.cpp tuning_test.cpp variants_test.cpp
                       LIBRARIES floorline_kernels hwy::hwy)
 
-if(FLOORLINE_HAS_CUDNN)
+if(FLOORLINE_HAS_CUDA)
   target_sources(kernels_cases PRIVATE cudnn_test.cpp)
 endif()
-if(FLOORLINE_HAS_CUDNN AND TARGET floorline_native)
+if(FLOORLINE_HAS_NVCC)
   floorline_test(cudnn_plans SOURCES cudnn_plans_test.cpp LIBRARIES floorline_native nlohmann_json::nlohmann_json)
   target_compile_definitions(cudnn_plans_tests PRIVATE FLOORLINE_DRIVER_STUB="${CUDA_cuda_driver_LIBRARY}")
 endif()

@@ -1,6 +1,7 @@
 // The plans that NVIDIA's own cuDNN makes for our graphs, on GPUs that are only described to it. A plan shows that the
 // graph is accepted and which arithmetic it would use. It does not show that the result is right.
 
+#include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <gmock/gmock.h>
 
@@ -108,7 +109,6 @@ TEST_P(CudnnPlans, ExistForEveryShapeOfTheVariantTestsFusedOrNot) {
   }
 }
 
-#if FLOORLINE_CUDNN_ATTENTION
 // Its plans are loaded onto the GPU as they are made, so this stops a step short. Even that needs a driver's functions.
 TEST_P(CudnnPlans, HaveEnginesToBeMadeFromForAttentionDenseOrNot) {
   if (cuda::cudnn().version() < 91500) GTEST_SKIP() << "this test needs cuDNN 9.15 or later";
@@ -129,7 +129,6 @@ TEST_P(CudnnPlans, HaveEnginesToBeMadeFromForAttentionDenseOrNot) {
                 Not(testing::IsEmpty()));
   }
 }
-#endif
 
 }  // namespace
 }  // namespace floorline::test

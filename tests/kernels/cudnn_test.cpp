@@ -5,6 +5,7 @@
 #include <future>
 #include <vector>
 
+#include "kernels/cuda/cudnn.h"
 #include "kernels/workbench/trial.h"
 #include "tests/kernels/image_shapes.h"
 #include "tests/kernels/op_test.h"
@@ -16,6 +17,11 @@ using testing::Each;
 
 class CudaCudnn : public CudaTest {
  protected:
+  void SetUp() override {
+    CudaTest::SetUp();
+    if (device && !cuda::cudnn_need().empty()) GTEST_SKIP() << "this test needs " << cuda::cudnn_need();
+  }
+
   std::vector<float> result_of(const SeededOp& seeded, const Kernel& variant) const {
     Trial trial(seeded, variant, *device);
     trial.run();
