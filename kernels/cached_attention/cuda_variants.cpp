@@ -4,6 +4,11 @@ namespace floorline {
 
 Variants<CachedAttention> CachedAttention::cuda_variants() {
   static constexpr Variant<CachedAttention> kTable[] = {
+      {.name = "flash_decoding",
+       .supports = cuda::supports_cached_attention_split_keys,
+       .candidates = cuda::cached_attention_flash_decoding_candidates,
+       .workspace_bytes = cuda::cached_attention_flash_decoding_workspace_bytes,
+       .launch = cuda::launch_cached_attention_flash_decoding},
       {.name = "split_keys",
        .supports = cuda::supports_cached_attention_split_keys,
        .launch = cuda::launch_cached_attention_split_keys},

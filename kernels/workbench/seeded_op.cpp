@@ -130,9 +130,13 @@ Recipes recipes_for(const CacheWrite& op, Random& random) {
   return recipes;
 }
 
+// A cache is sized for a run's last step, to the next power of two at most. So the first sequence fills it, and the
+// others are past its middle.
 Recipes recipes_for(const CachedAttention& op, Random& random) {
   Recipes recipes = keys_and_values(op.k, op.v);
-  recipes[&op.positions] = indices_below(op.shape.context, op.positions, random);
+  const int middle = op.shape.context / 2;
+  recipes[&op.positions] = indices_below(op.shape.context - middle, op.positions, random);
+  for (int& position : recipes[&op.positions].indices) position += middle;
   return recipes;
 }
 
