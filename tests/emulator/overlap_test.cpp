@@ -61,10 +61,11 @@ class Overlap : public CudaTest {
 };
 
 TEST_F(Overlap, NoKernelTouchesAnActivationBeforeItsWait) {
-  for (const Op& op : {op_at("activation", "3x40+gelu+bias"), op_at("attention", "2x19x2x64+masked"),
-                       op_at("cached_attention", "2x9x2x64"), op_at("conv_block", "2x6x6"),
-                       op_at("layer_norm", "5x40+residual"), op_at("linear", "3x72x40+gelu+residual"),
-                       op_at("linear_softmax", "9x16x10"), op_at("norm_linear", "3x72x40+add+residual")})
+  for (const Op& op :
+       {op_at("activation", "3x40+gelu+bias"), op_at("attention", "2x19x2x64+masked"),
+        op_at("cached_attention", "2x9x2x64"), op_at("choose", "2x40"), op_at("choose", "2x40+sample"),
+        op_at("conv_block", "2x6x6"), op_at("layer_norm", "5x40+residual"), op_at("linear", "3x72x40+gelu+residual"),
+        op_at("linear_softmax", "9x16x10"), op_at("norm_linear", "3x72x40+add+residual")})
     for (const Kernel& kernel : candidates_in(kernels_for(op, DeviceKind::kCuda), op, device->info()))
       EXPECT_EQ(fault_of(op, kernel), std::nullopt) << name_of(op) << "=" << kernel.label();
 }

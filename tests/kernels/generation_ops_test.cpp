@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <random>
 #include <vector>
 
+#include "kernels/workbench/check.h"
 #include "kernels/workbench/seeded_op.h"
 #include "tests/kernels/op_test.h"
 #include "tests/kernels/shapes.h"
@@ -19,6 +21,47 @@ using GenerationOps = OpTest;
 INSTANTIATE_TEST_SUITE_P(, GenerationOps, kBothDevices, device_name);
 
 constexpr int kVocabulary = 50257;
+
+// Kernels as they are launched where there are as many multiprocessors as an H100 has.
+class CudaWideGpu : public CudaTest {
+ protected:
+  DeviceInfo wide() const {
+    DeviceInfo info = device->info();
+    info.multiprocessors = 132;
+    return info;
+  }
+
+  // Every candidate of the table's first row.
+  std::vector<Kernel> candidates_for(const Op& shapes) const {
+    std::vector<Kernel> kernels = kernels_for(shapes, DeviceKind::kCuda).front().candidates(shapes, wide());
+    for (Kernel& kernel : kernels) {
+      kernel.workspace_bytes = [info = wide(), usual = kernel.workspace_bytes](const Op& op, const DeviceInfo&) {
+        return usual(op, info);
+      };
+      kernel.launch = [info = wide(), usual = kernel.launch](const Op& op, const LaunchContext& context) {
+        usual(op, {.device = info, .stream = context.stream, .workspace = context.workspace});
+      };
+    }
+    return kernels;
+  }
+
+  void check_candidates(const Op& shapes, const Referee::Adjust& adjust) const {
+    Referee referee(shapes, adjust);
+    for (const Kernel& kernel : candidates_for(shapes))
+      EXPECT_EQ(referee.judge(kernel, *device).fault, std::nullopt) << kernel.label() << ": " << describe(shapes);
+  }
+
+  // By the untuned default. They are captured, and never run.
+  int launches_for(const Op& shapes) const {
+    const std::unique_ptr<Stream> stream = device->make_stream();
+    int launches = 0;
+    stream->capture([&] {
+      candidates_for(shapes).front().launch(shapes, {.device = device->info(), .stream = stream->handle()});
+      launches = stream->captured_activities();
+    });
+    return launches;
+  }
+};
 
 struct PromptCase {
   const char* name;
@@ -95,6 +138,32 @@ TEST_P(GenerationOps, CachedAttention) {
   }
 }
 
+// In the short sequences most blocks have no key.
+TEST_F(CudaWideGpu, AttendsOverALongRaggedCache) {
+  const StepCase c{"", {0, 599, 33}, 600, 1, 64, true, 20};
+  CachedAttention step = CacheShape{3, c.context, c.heads, c.head_size}.attention(DType::kF16);
+  const auto fill = [&](const Op& op) { c.fill(std::get<CachedAttention>(op)); };
+  check_candidates(step, fill);
+  step.k = step.v = {};
+  check_candidates(step, fill);
+}
+
+TEST_F(CudaWideGpu, SplitsAttentionOnlyForALongCacheAndFewHeads) {
+  const auto launches = [&](int sequences, int context) {
+    return launches_for(CacheShape{sequences, context, 12, 64}.attention(DType::kF16));
+  };
+  EXPECT_EQ(launches(1, 128), 1);
+  EXPECT_EQ(launches(1, 1024), 2);
+  EXPECT_EQ(launches(16, 1024), 1);
+}
+
+TEST(SeededCache, IsAsFullAsInTheLaterStepsOfARun) {
+  const SeededOp seeded(CacheShape{40, 64, 1, 8}.attention(DType::kF32), Layout::kRows);
+  const std::vector<double> positions = values_of(std::get<CachedAttention>(seeded.op()).positions);
+  EXPECT_EQ(positions.front(), 63);
+  EXPECT_THAT(positions, testing::Each(testing::AllOf(testing::Ge(32), testing::Le(63))));
+}
+
 struct ChoiceCase {
   const char* name;
   int rows;
@@ -154,6 +223,56 @@ TEST_P(GenerationOps, ChooseBySampling) {
     check(kChoiceCases[1], dtype, {.temperature = 1, .top_p = 0});
     check(kChoiceCases[1], dtype, {.temperature = 1e-30F});
   }
+}
+
+// Past what a shortlist holds: a larger top-k, and more ties than it has room for.
+TEST_P(GenerationOps, ChooseAmongMany) {
+  constexpr ChoiceCase kCases[] = {
+      {"distinct", 1, 2500},
+      {"hundreds of ties", 2, 2500, [](int, double seeded) { return std::round(seeded); }},
+      {"fewer than top-k are left", 1, 2500, [](int id, double seeded) { return id % 600 == 7 ? seeded : -INFINITY; }},
+      {"the largest lie together", 1, 2500, [](int id, double) { return -id / 64.0; }},
+      {"subnormal in fp16", 1, 2500, [](int, double seeded) { return 1e-6 * seeded; }},
+  };
+  for (const ChoiceCase& c : kCases) {
+    for (const int top_k : {100, 900}) {
+      SCOPED_TRACE(testing::Message() << c.name << ", top_k " << top_k);
+      for (const DType dtype : activation_types())
+        check_variants(choose_from(dtype, c.rows, c.width, {.temperature = 0.8F, .top_k = top_k, .top_p = 0.77F}),
+                       [&](const Op& op) { c.fill(std::get<Choose>(op)); });
+    }
+  }
+}
+
+TEST_F(CudaWideGpu, ChoosesFromASliceForEachMultiprocessor) {
+  check_candidates(choose_from(DType::kF16, 1, kVocabulary, {.temperature = 1, .top_p = 0.9F}),
+                   [](const Op& op) { kZipf.fill(std::get<Choose>(op)); });
+}
+
+// Seeded logits are so level that a sum which was rounded otherwise would give another token. The check before a
+// variant's first use allows for none.
+TEST_F(CudaWideGpu, GivesTheSameTokensAsOneBlockWithAnySettings) {
+  std::minstd_rand random;
+  for (int round = 0; round < 12; ++round) {
+    constexpr int kTopKs[] = {0, 1, 64, 3000};
+    const Sampling sampling{.temperature = 0.25F * (1 + random() % 12),
+                            .top_k = kTopKs[round % 4],
+                            .top_p = std::min(1.0F, 0.01F * (random() % 140))};
+    const Choose op = choose_from(kRealTypes[round % 3], 2, 4097 + random() % 3000, sampling);
+    for (const Kernel& kernel : candidates_for(op))
+      EXPECT_EQ(find_fault(op, kernel, *device), std::nullopt) << kernel.label() << " in round " << round;
+  }
+}
+
+TEST_F(CudaWideGpu, ChoosesInFewLaunches) {
+  const auto launches = [&](const Sampling& sampling, int width = kVocabulary) {
+    return launches_for(choose_from(DType::kF16, 1, width, sampling));
+  };
+  EXPECT_EQ(launches({}), 2);
+  EXPECT_EQ(launches({.temperature = 1, .top_k = 50, .top_p = 0.9F}), 2);
+  EXPECT_EQ(launches({.temperature = 1}), 3);
+  EXPECT_EQ(launches({.temperature = 1, .top_p = 0.9F}), 5);
+  EXPECT_EQ(launches({.temperature = 1, .top_p = 0.9F}, 1000), 1);
 }
 
 // Weights of 1, 4, 2, 2 and 1 at a temperature of 1.
