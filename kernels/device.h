@@ -57,6 +57,7 @@ class Timeline {
   virtual ~Timeline() = default;
   virtual void mark(int moment) = 0;                      // Also while the stream is being captured.
   virtual double elapsed_us(int from, int to) const = 0;  // Once the stream has been synchronised.
+  virtual void wait_for(int moment) = 0;                  // For the work ahead of its last mark, and for no more.
 };
 
 // Captured work that can be queued again, as a whole, on the stream that it came from.

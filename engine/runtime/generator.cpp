@@ -61,7 +61,10 @@ std::array<PlanKey, 2> generation_keys(Capacity prompts, int context, const Samp
 }
 
 Generator::Generator(std::shared_ptr<const Model> model, const GeneratorOptions& options)
-    : Runner(std::move(model), options.launch), options_(options), next_seed_(options.seed) {
+    : Runner(std::move(model), options.launch),
+      options_(options),
+      next_seed_(options.seed),
+      arrivals_(stream().make_timeline(kMostPassesQueued)) {
   check_can_generate(1, options.max_new_tokens, this->model().network());
 }
 
@@ -84,7 +87,7 @@ void Generator::load(const Batch& batch) {
   bind_phases();
 
   reserve_pinned(slots_, State::kCache * slot_bytes());
-  reserve_pinned(chosen_, slot_bytes());
+  reserve_pinned(chosen_, kMostPassesQueued * slot_bytes());
   const std::optional<DecoderFormat>& decoder = model().network().decoder;
   for (size_t i = 0; i < prompts_.size(); ++i) {
     const auto last = static_cast<int32_t>(prompts_[i].size()) - 1;
@@ -145,17 +148,50 @@ std::vector<Ids> Generator::generate(const OnToken& on_token, const Watch& watch
   const auto has_ended = [&](const Ids& ids) {
     return options_.stops_at_end && !ids.empty() && ids.back() == model().network().end_id;
   };
+  // Without a graph the host takes longer to queue a pass than a GPU does to run it, so tokens would only come later.
+  const int ahead = launch() == Launch::kGraph ? kMostPassesQueued : 1;
   rewind();
-  for (int step = 0; step < options_.max_new_tokens && !std::ranges::all_of(continuations, has_ended); ++step) {
-    queue_pass(step == 0 ? phases_.front() : phases_.back(), watch);
-    copy_out();
-    for (int i = 0; i < std::ssize(continuations); ++i) {
-      if (has_ended(continuations[i])) continue;
-      continuations[i].push_back(reinterpret_cast<const int32_t*>(chosen_.buffer.get())[i]);
-      if (on_token) on_token(i, continuations[i].back());
+  int step = 0, queued = 0;
+  try {
+    for (; step < options_.max_new_tokens && !std::ranges::all_of(continuations, has_ended); ++step) {
+      while (queued < std::min(step + ahead, options_.max_new_tokens)) queue_step(queued++, watch);
+      const std::span<const int32_t> tokens = wait_for_tokens(step);
+      for (int i = 0; i < std::ssize(continuations); ++i) {
+        if (has_ended(continuations[i])) continue;
+        continuations[i].push_back(tokens[i]);
+        if (on_token) on_token(i, tokens[i]);
+      }
     }
+  } catch (...) {
+    stream().synchronize();  // What is queued writes to memory that the caller may now free.
+    throw;
   }
+  if (queued > step) finish_spare_pass(step);
   return continuations;
+}
+
+void Generator::queue_step(int step, const Watch& watch) {
+  queue_pass(phase_of(step), watch);
+  stream().download(tokens_of(step), on_device(State::kChosen), slot_bytes());
+  arrivals_->mark(step % kMostPassesQueued);
+}
+
+std::span<const int32_t> Generator::wait_for_tokens(int step) {
+  arrivals_->wait_for(step % kMostPassesQueued);
+  return {tokens_of(step), prompts_.size()};
+}
+
+// Callers check the last outputs for overflow, and a pass that no text needed must not fail that check.
+void Generator::finish_spare_pass(int needed_steps) {
+  fetch();
+  if (!find_non_finite(plan().graph.outputs.front())) return;
+  rewind();
+  for (int step = 0; step < needed_steps; ++step) queue_pass(phase_of(step));
+  stream().synchronize();
+}
+
+int32_t* Generator::tokens_of(int step) const {
+  return reinterpret_cast<int32_t*>(chosen_.buffer.get() + step % kMostPassesQueued * slot_bytes());
 }
 
 int32_t* Generator::on_host(State::Slot slot) const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "engine/runtime/runner.h"
@@ -50,6 +51,9 @@ class Generator final : public Runner {
   void copy_out() override;  // The last tokens chosen.
 
   // The new tokens of each loaded prompt, up to and including the one that ends a text. Each is announced as it comes.
+  // With CUDA graphs the next pass is queued by then, so that the GPU never waits for the host. So during `on_token`,
+  // and after texts that end early, the outputs may be those of one pass later. If `on_token` throws, that pass ends
+  // first.
   std::vector<Ids> generate(const OnToken& on_token = {}, const Watch& watch = {});
 
   void reseed(int32_t seed) { next_seed_ = seed; }  // For the next prompt that is loaded.
@@ -57,7 +61,14 @@ class Generator final : public Runner {
   const std::vector<Ids>& prompts() const { return prompts_; }
 
  private:
+  static constexpr int kMostPassesQueued = 2;  // One runs while the host deals with the other's tokens.
+
   void bind_phases();
+  const Phase& phase_of(int step) const { return step == 0 ? phases_.front() : phases_.back(); }
+  void queue_step(int step, const Watch& watch);
+  std::span<const int32_t> wait_for_tokens(int step);
+  void finish_spare_pass(int needed_steps);
+  int32_t* tokens_of(int step) const;
   void upload(State::Slot slot);
   int32_t* on_host(State::Slot slot) const;
   std::byte* on_device(State::Slot slot) const;
@@ -66,9 +77,10 @@ class Generator final : public Runner {
   GeneratorOptions options_;
   uint32_t next_seed_;
   std::vector<Ids> prompts_;
-  Batch batch_;    // The prompts, padded on the right.
-  Growing slots_;  // Pinned copies of the state before the caches, as it is at the start.
-  Growing chosen_;
+  Batch batch_;                         // The prompts, padded on the right.
+  Growing slots_;                       // Pinned copies of the state before the caches, as it is at the start.
+  Growing chosen_;                      // Pinned, with room for the tokens of each pass that is queued.
+  std::unique_ptr<Timeline> arrivals_;  // Of those tokens.
 };
 
 // The plans for reading the prompts, and for each step after that.

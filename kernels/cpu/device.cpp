@@ -24,6 +24,8 @@ class HostTimeline : public Timeline {
 
   double elapsed_us(int from, int to) const override { return Span{moments_[from], moments_[to]}.us(); }
 
+  void wait_for(int) override {}
+
  private:
   std::vector<int64_t> moments_;
 };

@@ -47,6 +47,8 @@ class CudaTimeline final : public Timeline {
     return milliseconds * 1e3;
   }
 
+  void wait_for(int moment) override { check(cudaEventSynchronize(events_.at(moment).get()), "waiting for the GPU"); }
+
  private:
   cudaStream_t stream_;
   std::vector<OwnedEvent> events_;

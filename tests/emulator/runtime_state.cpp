@@ -1,6 +1,7 @@
 #include "tests/emulator/runtime_state.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "tests/emulator/device_memory.h"
 
@@ -48,10 +49,13 @@ cudaError_t queue_work(Call call, cudaStream_t stream, const Operation& operatio
   return enqueue_by(call, stream, {.run = run, .operation = operation});
 }
 
-void drain(cudaStream_t stream) {
-  if (stream->queue.empty()) return;
+void run_first(cudaStream_t stream, size_t count) {
+  if (count == 0) return;
+  std::vector<Work> due = std::exchange(stream->queue, {});
+  std::move(due.begin() + count, due.end(), std::back_inserter(stream->queue));
+  due.resize(count);
   device_memory().set_accessible(true);
-  for (const Work& work : std::exchange(stream->queue, {})) {
+  for (const Work& work : due) {
     if (work.moment) {
       work.moment->time = std::chrono::steady_clock::now();
       --work.moment->queued_records;
@@ -62,6 +66,8 @@ void drain(cudaStream_t stream) {
   }
   device_memory().set_accessible(false);
 }
+
+void drain(cudaStream_t stream) { run_first(stream, stream->queue.size()); }
 
 void drain_all() { std::ranges::for_each(runtime().streams, drain); }
 

@@ -92,6 +92,7 @@ cudaError_t enqueue_by(Call call, cudaStream_t stream, Work work);
 cudaError_t queue_work(Call call, cudaStream_t stream, const Operation& operation, std::function<void()> work);
 
 // Work runs as late as CUDA allows, so that a missing synchronise gives a wrong result every time.
+void run_first(cudaStream_t stream, size_t count);
 void drain(cudaStream_t stream);
 void drain_all();
 

@@ -50,6 +50,20 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
   return enqueue(stream, {.moment = event->moment, .operation = {.type = cudaGraphNodeTypeEventRecord}});
 }
 
+// What was queued after the event's last record stays queued.
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  const auto lock = lock_runtime();
+  if (capturing_stream) return spoil_capture("synchronise");
+  for (cudaStream_t stream : runtime().streams) {
+    size_t count = stream->queue.size();
+    while (count > 0 && stream->queue[count - 1].moment != event->moment) --count;
+    if (count == 0) continue;
+    run_first(stream, count);
+    if (const Fault fault = std::exchange(stream->fault, {})) return refuse(cudaErrorLaunchFailure, "{}", *fault);
+  }
+  return cudaSuccess;
+}
+
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
   const auto lock = lock_runtime();
   const Moment& from = *start->moment;

@@ -16,6 +16,7 @@ namespace {
 using testing::HasSubstr;
 
 constexpr int kContext = 24, kLongestPrompt = 6, kNewTokens = kContext - kLongestPrompt;
+constexpr Launch kStepByStep = Launch::kStream;  // No pass is queued ahead, so each one's logits can be fetched.
 
 Batch one_prompt(const Ids& ids) { return {{"input_ids", integers({1, std::ssize(ids)}, {ids.begin(), ids.end()})}}; }
 
@@ -33,6 +34,12 @@ class Generation : public DeviceTest {
     std::vector<Ids> rows(tokens.shape()[0]);
     for (int64_t i = 0; i < tokens.size(); ++i) rows[i / kNewTokens].push_back(static_cast<int32_t>(tokens.integer(i)));
     return rows;
+  }
+
+  std::shared_ptr<const Model> ending_at(int32_t end_id) const {
+    Network network = tiny.load(device)->network();
+    network.end_id = end_id;
+    return std::make_shared<Model>(network, ModelSource(fixture(tiny.folder)).weights(false), device, ModelOptions{});
   }
 
   const TinyModel tiny = tiny_model("tiny-gpt2", Head::kCausalLm);
@@ -70,7 +77,8 @@ TEST_P(Generation, AfterAnEncoderEqualsTransformersUpToTheLastPosition) {
 TEST_P(Generation, CachedLogitsAfterAnEncoderEqualRecomputedOnes) {
   const auto model = tiny_model("tiny-bart", Head::kSeq2SeqLm).load(device);
   Batch batch = one_prompt({0, 17, 30, 9, 2});
-  Generator generator(model, {.max_new_tokens = 9, .sampling = {.temperature = 2}, .stops_at_end = false});
+  Generator generator(
+      model, {.max_new_tokens = 9, .sampling = {.temperature = 2}, .launch = kStepByStep, .stops_at_end = false});
   generator.load(batch);
   std::vector<int64_t> decoder_ids{2};
   std::vector<float> cached;
@@ -107,7 +115,7 @@ TEST_P(Generation, CachedLogitsEqualRecomputedOnesUpToTheLastPosition) {
   for (const auto& [precision, bound] : {std::pair{Precision::kFp32, 1e-5}, std::pair{Precision::kFp16, 2e-2}}) {
     const auto model = tiny.load(device, {.precision = precision});
     Ids text{7, 200, 31};
-    Generator generator(model, {.max_new_tokens = kContext - 3, .sampling = {.temperature = 1}});
+    Generator generator(model, {.max_new_tokens = kContext - 3, .sampling = {.temperature = 1}, .launch = kStepByStep});
     generator.load(one_prompt(text));
     std::vector<float> cached;
     generator.generate([&](int, int32_t id) {
@@ -148,9 +156,9 @@ TEST_P(Generation, ASampledPromptContinuesInABatchAsItDoesAlone) {
 TEST_P(Generation, OnePlanServesEveryDecodingStep) {
   Generator generator(tiny.load(device), {.max_new_tokens = kNewTokens});
   generator.load(prompts);
-  std::set<const Plan*> plans;
-  generator.generate([&](int, int32_t) { plans.insert(&generator.plan()); });
-  EXPECT_EQ(plans.size(), 2);
+  generator.generate();
+  ASSERT_EQ(generator.phases().size(), 2);
+  EXPECT_EQ(&generator.plan(), &generator.phases().back().plan());
 
   // The host has nothing to give it between steps, so the passes may be queued all at once.
   const Phase& decode = generator.phases().back();
@@ -177,13 +185,43 @@ TEST_P(Generation, StaysRightWhenALargerBatchFollowsASmallOne) {
 
 TEST_P(Generation, EachTextStopsAtItsOwnEnd) {
   std::vector<Ids> expected = transformers_greedy();
-  const ModelSource source(fixture(tiny.folder));
-  Network network = tiny.load(device)->network();
-  network.end_id = expected[1][2];
+  const int32_t end_id = expected[1][2];
   for (Ids& ids : expected)
-    if (const auto end = std::ranges::find(ids, network.end_id); end != ids.end()) ids.erase(end + 1, ids.end());
-  const auto model = std::make_shared<Model>(network, source.weights(false), device, ModelOptions{});
-  EXPECT_EQ(generate_once(model, prompts, {.max_new_tokens = kNewTokens}), expected);
+    if (const auto end = std::ranges::find(ids, end_id); end != ids.end()) ids.erase(end + 1, ids.end());
+  Generator generator(ending_at(end_id), {.max_new_tokens = kNewTokens});
+  generator.load(prompts);
+  std::vector<Ids> announced(expected.size());
+  EXPECT_EQ(generator.generate([&](int sequence, int32_t id) { announced[sequence].push_back(id); }), expected);
+  EXPECT_EQ(announced, expected);
+}
+
+TEST_P(Generation, ATextMayEndAtAnyStepUpToTheLastThatIsAllowed) {
+  Generator whole(tiny.load(device), {.max_new_tokens = 4, .sampling = {.temperature = 5}, .launch = kStepByStep});
+  whole.load(one_prompt({7, 200, 31}));
+  const Ids ids = whole.generate().front();
+  ASSERT_EQ(std::set(ids.begin(), ids.end()).size(), 4);
+  for (int count = 1; count <= 4; ++count) {
+    Generator generator(ending_at(ids[count - 1]),
+                        {.max_new_tokens = 4, .sampling = {.temperature = 5}, .round_capacity = false});
+    generator.load(one_prompt({7, 200, 31}));
+    for (int run = 0; run < 2; ++run) EXPECT_EQ(generator.generate().front(), Ids(ids.begin(), ids.begin() + count));
+  }
+}
+
+TEST_P(Generation, ACallbackThatThrowsGetsNoMoreTokensAndLeavesItWhole) {
+  struct Stop {};
+  Generator generator(tiny.load(device), {.max_new_tokens = kNewTokens});
+  for (const int allowed : {0, 1, 4}) {
+    generator.load(one_prompt({5}));
+    int calls = 0;
+    const auto stop = [&](int, int32_t) {
+      if (calls++ == allowed) throw Stop();
+    };
+    EXPECT_THROW(generator.generate(stop), Stop);
+    EXPECT_EQ(calls, allowed + 1);
+  }
+  generator.load(prompts);
+  EXPECT_EQ(generator.generate(), transformers_greedy());
 }
 
 TEST_P(Generation, RefusesWhatDoesNotFitOrCannotGenerate) {
@@ -194,6 +232,20 @@ TEST_P(Generation, RefusesWhatDoesNotFitOrCannotGenerate) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Generation, kBothDevices, device_name);
+
+using GpuGeneration = Generation;
+INSTANTIATE_TEST_SUITE_P(, GpuGeneration, testing::Values(DeviceKind::kCuda), device_name);
+
+// At so small a size, only a candidate past the first shares out a head or a row.
+TEST_P(GpuGeneration, KernelsThatShareOutTheirWorkGiveTheSameTokens) {
+  const KernelChoice choice{.named = {{"cached_attention", {"flash_decoding", 1}}, {"choose", {"split_row", 1}}}};
+  const auto model = tiny.load(device, {.kernels = choice});
+  EXPECT_EQ(generate_once(model, prompts, {.max_new_tokens = kNewTokens}), transformers_greedy());
+  for (const int top_k : {0, 40}) {
+    const GeneratorOptions options{.max_new_tokens = 5, .sampling = {.temperature = 2, .top_k = top_k, .top_p = 0.9F}};
+    EXPECT_EQ(generate_once(model, prompts, options), generate_once(tiny.load(open_cpu(1)), prompts, options));
+  }
+}
 
 }  // namespace
 }  // namespace floorline::test

@@ -5,8 +5,8 @@ import re
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
-from support import ONCE, TINY_GPT2, copy_with_config
+from safetensors.numpy import load_file, save_file
+from support import ONCE, TINY_BART, TINY_GPT2, copy_with_config
 
 PROMPTS = ["--tensors", TINY_GPT2 / "prompts.safetensors"]
 GREEDY = load_file(TINY_GPT2 / "greedy.safetensors")["new_tokens"]
@@ -25,6 +25,13 @@ def test_each_way_to_be_greedy(either, switches):
     assert ids_of(either, *PROMPTS, "--max-new-tokens", 18, *ONCE, *switches) == GREEDY.tolist()
 
 
+@pytest.mark.parametrize("model", [TINY_GPT2, TINY_BART], ids=["gpt2", "bart"])
+def test_kernels_that_use_the_whole_gpu_can_be_named(emulated, model):
+    work = ["--tensors", model / "prompts.safetensors", "--max-new-tokens", 6]
+    found = ids_of(emulated, *work, "--kernels", "cached_attention=flash_decoding:1,choose=split_row:1", model=model)
+    assert found == load_file(model / "greedy.safetensors")["new_tokens"][:, :6].tolist()
+
+
 def test_saved_sequences_are_padded_on_the_left(floorline, tmp_path):
     floorline.text("run", TINY_GPT2, *PROMPTS, "--max-new-tokens", 5, "--save", tmp_path / "out")
     prompts, end = load_file(PROMPTS[1]), json.loads((TINY_GPT2 / "config.json").read_text())["eos_token_id"]
@@ -38,6 +45,22 @@ def test_a_text_ends_at_the_configs_end_token(floorline, tmp_path):
         floorline, *PROMPTS, "--max-new-tokens", 18, model=copy_with_config(TINY_GPT2, tmp_path, eos_token_id=end)
     )
     assert found == [row[: row.index(end) + 1] if end in row else row for row in GREEDY.tolist()]
+
+
+def test_only_a_pass_that_a_text_needed_can_overflow(either, tmp_path):
+    prompts = load_file(PROMPTS[1])
+    prompt = prompts["input_ids"][0][prompts["attention_mask"][0] != 0]
+    save_file({"input_ids": prompt[None]}, tmp_path / "prompt")
+    expected = GREEDY[0, : GREEDY[0].tolist().index(GREEDY[0, 3]) + 1].tolist()
+    model = copy_with_config(TINY_GPT2, tmp_path / "model", eos_token_id=expected[-1])
+    weights = load_file(model / "model.safetensors")
+    [positions] = [table for name, table in weights.items() if name.endswith("wpe.weight")]
+    positions[len(prompt) + len(expected) - 1] = np.nan  # Where the end token would be read.
+    save_file(weights, model / "model.safetensors")
+    work = ["--tensors", tmp_path / "prompt", "--max-new-tokens", 9]
+    assert ids_of(either, *work, model=model) == [expected]
+    endless = copy_with_config(model, tmp_path / "endless", eos_token_id=261)
+    assert "logits holds nan" in either.attempt("run", endless, *work).stderr
 
 
 def test_a_seed_gives_the_same_texts_in_any_batches_and_on_either_device(floorline, emulated):
