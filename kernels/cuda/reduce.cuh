@@ -55,33 +55,4 @@ __device__ __forceinline__ float sum_each_over_warp(const float (&values)[kCount
   }
 }
 
-struct Scan {
-  float before;  // The sum over the team's earlier threads.
-  float total;
-};
-
-template <int kThreads>
-__device__ __forceinline__ Scan scan_over(float value) {
-  if constexpr (kThreads <= kWarpSize) {
-    Scan scan{0, value};
-#pragma unroll
-    for (int distance = 1; distance < kThreads; distance *= 2) {
-      const float other = __shfl_xor_sync(kAllLanes, scan.total, distance);
-      if (threadIdx.x & distance) scan.before += other;
-      scan.total += other;
-    }
-    return scan;
-  } else {
-    constexpr int kWarps = kThreads / kWarpSize;
-    FL_SHARED(float[kWarps], of_warp);
-    const int warp = threadIdx.x / kWarpSize;
-    const Scan lanes = scan_over<kWarpSize>(value);
-    if (threadIdx.x % kWarpSize == 0) of_warp[warp] = lanes.total;
-    __syncthreads();
-    const Scan warps = scan_over<kWarps>(of_warp[threadIdx.x % kWarps]);
-    __syncthreads();  // The next scan writes of_warp again.
-    return {__shfl_sync(kAllLanes, warps.before, warp) + lanes.before, warps.total};
-  }
-}
-
 }  // namespace floorline::cuda
