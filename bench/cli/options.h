@@ -99,6 +99,7 @@ struct Options {
   std::vector<std::string> against{"eager"};
   std::string python;
   std::optional<int> rounds;
+  bool ladder = true;
   bool verbose = false;
 
   std::vector<std::string> result_files;

@@ -134,6 +134,7 @@ class Sweep {
     const Json& environment = environment_of(point);
     ComparisonOptions comparison{
         .against = options_.against,
+        .ladder = options_.ladder,
         .on_gpu = field(environment, "device", "kind") == "cuda",
         .is_emulated = environment.at("emulated"),
         .backward = options_.backward,

@@ -124,6 +124,8 @@ void add_compare_options(CLI::App& command, Options& options) {
   add_words(command, "--against", std::bind_front(set_baselines, std::ref(options)),
             "Default: eager. all, or any of " + list_modes())
       ->type_name("A[,B]");
+  add_choice(command, "--ladder", options.ladder, kSwitchNames,
+             "off gives only the ratios, in about half the time (default: on)");
   command.add_option("--python", options.python, "One that has PyTorch and transformers (default: the first found)")
       ->type_name("PATH");
   command.add_flag("--verbose", options.verbose, "Show what the baselines print, such as a failure's traceback")

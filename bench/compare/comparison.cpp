@@ -72,7 +72,7 @@ Json side_json(const Side& side, const Side& ours) {
 // The ladder needs both of PyTorch's rungs.
 std::vector<std::string> modes_to_run(const ComparisonOptions& options) {
   std::vector<std::string> modes = options.against;
-  if (options.on_gpu && std::ranges::count(modes, "eager") > std::ranges::count(modes, "cuda-graph"))
+  if (options.ladder && options.on_gpu && std::ranges::count(modes, "eager") > std::ranges::count(modes, "cuda-graph"))
     modes.emplace_back("cuda-graph");
   return modes;
 }
@@ -114,7 +114,7 @@ class Comparison {
       job_.on_progress(kShareLoading * baselines_.size() / modes.size(), "preparing " + mode);
       baselines_.push_back(&contest_.add_baseline(mode));
     }
-    if (Side* eager = find("eager"); eager && eager->is_in())
+    if (Side* eager = find("eager"); options_.ladder && eager && eager->is_in())
       ladder_.emplace(contest_, *eager, options_.on_gpu ? find("cuda-graph") : nullptr);
   }
 
@@ -137,6 +137,7 @@ class Comparison {
   void add_ladder(Json& result) {
     result.update({{"ladder", nullptr}, {"why_no_ladder", nullptr}});
     try {
+      if (!options_.ladder) fail("--ladder is off.");
       if (options_.is_emulated) fail("an emulated GPU has no times.");
       if (!ladder_) fail("it needs a time for eager.");
       result["ladder"] = ladder_->measure(result.at("floor_us"));

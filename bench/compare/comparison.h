@@ -15,8 +15,9 @@ inline constexpr double kUsualTimeoutSeconds = 600;
 
 struct ComparisonOptions {
   std::vector<std::string> against;
-  const Python* python = nullptr;  // Null if no baseline needs one.
-  Json python_load;                // What a baseline's request has besides the job's.
+  Python* python = nullptr;  // Null if no baseline needs one.
+  Json python_load;          // What a baseline's request has besides the job's.
+  bool ladder = true;
   bool on_gpu = false;
   bool is_emulated = false;  // Then the baselines run on the CPU, and only outputs are compared.
   bool backward = false;

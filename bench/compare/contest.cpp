@@ -42,7 +42,7 @@ Side Contest::start_baseline(const std::string& mode) const {
     if (options_.backward && !find_mode(mode)->trains) fail("it has no backward pass.");
     Json load = merged(job_.load, options_.python_load);
     load.update({{"mode", mode}, {"outputs", sides_.front().findings.at("outputs")}, {"scratch", job_.scratch}});
-    side.worker = std::make_unique<Worker>(options_.python->command(mode, load.at("threads")), job_.scratch);
+    side.worker = options_.python->fork_for(load, timeout_seconds(), job_.scratch);
     side.loaded = ask(side, load);
   });
   return side;

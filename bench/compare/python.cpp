@@ -83,4 +83,10 @@ WorkerCommand Python::command(std::string_view mode, int threads) const {
           .on_output = on_output_};
 }
 
+std::unique_ptr<Worker> Python::fork_for(const Json& load, double limit_seconds, const fs::path& scratch) {
+  if (!importer_ || importer_->has_ended())
+    importer_.emplace(command("importer", load.at("threads")), sources_.parent_path());
+  return std::make_unique<Worker>(*importer_, load, limit_seconds, scratch);
+}
+
 }  // namespace floorline

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
+#include <optional>
 #include <string>
 
 #include "bench/sweep/worker.h"
@@ -16,10 +18,15 @@ class Python {
 
   WorkerCommand command(std::string_view mode, int threads) const;
 
+  // A worker for this "load" request. It is forked from one Python that has imported the packages and runs nothing, so
+  // it starts at once, and inherits no profiler, compiled code or memory from an earlier point.
+  std::unique_ptr<Worker> fork_for(const Json& load, double limit_seconds, const std::filesystem::path& scratch);
+
  private:
   std::filesystem::path program_;
   std::filesystem::path sources_;
   OnOutput on_output_;
+  std::optional<Worker> importer_;
 };
 
 }  // namespace floorline

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstring>
 
 #include "weights/open_file.h"
 
@@ -32,6 +33,19 @@ void Channel::send(const Json& message) {
     is_closed_ = sent < 0;
     rest.remove_prefix(is_closed_ ? 0 : sent);
   }
+}
+
+void Channel::pass(const Channel& other) {
+  char space = ' ';
+  iovec bytes{.iov_base = &space, .iov_len = 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr message{.msg_iov = &bytes, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  cmsghdr* const header = CMSG_FIRSTHDR(&message);
+  header->cmsg_len = CMSG_LEN(sizeof(int));
+  header->cmsg_level = SOL_SOCKET;
+  header->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(header), &other.descriptor_, sizeof(int));
+  is_closed_ = sendmsg(descriptor_, &message, MSG_NOSIGNAL) < 0;
 }
 
 // Each message is answered before the next is sent, so nothing follows a line.

@@ -24,6 +24,7 @@ class Channel {
   bool is_closed() const { return is_closed_; }  // By the other end.
 
   void send(const Json& message);
+  void pass(const Channel& other);  // Lets the other end have `other` too. It comes with a space, before a message.
 
   // The next message, if the bytes that come within this time complete one. -1 waits for as long as it takes.
   std::optional<Json> receive(int milliseconds);

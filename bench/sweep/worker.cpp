@@ -74,11 +74,15 @@ std::string describe_end(int status, std::string_view output) {
                      last_words.empty() ? "." : ": ", last_words);
 }
 
+std::filesystem::path new_log_in(const std::filesystem::path& scratch) {
+  static int started = 0;
+  return scratch / fmt::format("worker-{}.log", ++started);
+}
+
 }  // namespace
 
-Worker::Worker(WorkerCommand command, const std::filesystem::path& scratch) : command_(std::move(command)) {
-  static int started = 0;
-  log_ = scratch / fmt::format("worker-{}.log", ++started);
+Worker::Worker(WorkerCommand command, const std::filesystem::path& scratch)
+    : command_(std::move(command)), log_(new_log_in(scratch)) {
   const OpenFile log(log_, O_WRONLY | O_CREAT);
   Channel theirs;
   std::tie(channel_, theirs) = Channel::make_pair();
@@ -94,6 +98,17 @@ Worker::Worker(WorkerCommand command, const std::filesystem::path& scratch) : co
     become_worker(parent, theirs.descriptor(), log.descriptor(), command_.program.c_str(), argument_pointers.data(),
                   variable_pointers.data());
   setpgid(process_, process_);  // Either process may get there first.
+}
+
+// The copy is left an orphan, and so becomes this process's child like any other worker.
+Worker::Worker(Worker& original, Json request, double limit_seconds, const std::filesystem::path& scratch)
+    : command_(original.command_), log_(new_log_in(scratch)) {
+  if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) fail_with_errno(command_.program, "adopt a copy of");
+  Channel theirs;
+  std::tie(channel_, theirs) = Channel::make_pair();
+  original.channel_.pass(theirs);
+  request.update({{"do", "fork"}, {"log", log_}});
+  original.ask(request, limit_seconds).at("process").get_to(process_);
 }
 
 Json Worker::ask(const Json& request, std::optional<double> limit_seconds) {
@@ -152,7 +167,9 @@ int Worker::kill_all() {
   int status = 0;
   if (process_ == 0) return status;
   killpg(process_, SIGKILL);
-  waitpid(std::exchange(process_, 0), &status, 0);
+  waitpid(process_, &status, 0);
+  while (waitpid(-process_, nullptr, 0) > 0) continue;  // Its own children, where they have been adopted.
+  process_ = 0;
   return status;
 }
 

@@ -36,9 +36,12 @@ struct WorkerCommand {
 //   memory                                    → its tensors' peak, and how each layer changes them
 //   trace    folder                           → written there
 //   layers   file                             → each module's output, saved there
+//   fork     log, and a channel               → the process of a copy that answers there. Only a baseline does this
 class Worker {
  public:
   Worker(WorkerCommand command, const std::filesystem::path& scratch);
+  // A copy of `original`, which gets `request` as a "fork".
+  Worker(Worker& original, Json request, double limit_seconds, const std::filesystem::path& scratch);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker() { kill_all(); }
@@ -50,10 +53,10 @@ class Worker {
   double cpu_wait_share() const { return cpu_wait_share_; }
 
   void finish();  // Gives it time to end by itself, since a profiler that is attached writes its report then.
+  bool has_ended() const;
 
  private:
   std::optional<Json> await_answer(std::optional<double> limit_seconds);
-  bool has_ended() const;
   int kill_all();  // Returns its wait status.
   void pass_on_output();
 

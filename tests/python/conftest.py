@@ -8,7 +8,7 @@ from support import Program
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     os.environ["FLOORLINE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
-    # Each baseline imports PyTorch anew, which takes three times as long with no bytecode.
+    # Each comparison imports PyTorch anew, which takes three times as long with no bytecode.
     os.environ["PYTHONPYCACHEPREFIX"] = str(tmp_path_factory.mktemp("bytecode"))
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 

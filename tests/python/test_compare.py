@@ -222,14 +222,13 @@ def test_other_threads_or_a_recompile_void_a_row(floorline, compare, tmp_path):
     env = at_start_up(
         tmp_path,
         """
-        import functools, sys, torch
-        if sys.orig_argv[-1] == "eager":
-            torch.set_num_threads = lambda count, real=torch.set_num_threads: real(count + 1)
-        if sys.orig_argv[-1] == "compile":
-            def compile_for_one_mode(module, real=torch.compile, **options):
-                compiled, calls = real(module, backend="eager"), iter(range(99))
-                return lambda *arguments: torch.set_grad_enabled(next(calls) > 7)(compiled)(*arguments)
-            torch.compile = compile_for_one_mode
+        import pathlib, torch
+        def set_one_more_in_eager(count, real=torch.set_num_threads):
+            real(count + (pathlib.Path("/proc/self/comm").read_text().strip() == "eager"))
+        def compile_for_one_mode(module, real=torch.compile, **options):
+            compiled, calls = real(module, backend="eager"), iter(range(99))
+            return lambda *arguments: torch.set_grad_enabled(next(calls) > 7)(compiled)(*arguments)
+        torch.set_num_threads, torch.compile = set_one_more_in_eager, compile_for_one_mode
         """,
     )
     options = ["--threads", 1, "--batch", 1, "--against", "eager,compile,floorline"]
@@ -240,6 +239,24 @@ def test_other_threads_or_a_recompile_void_a_row(floorline, compare, tmp_path):
     }
     assert_all_agree(result, refused=reasons)
     assert (result["ladder"], result["why_no_ladder"]) == (None, "it needs a time for eager.")
+
+
+def test_importing_neither_starts_cuda_nor_leaves_work_for_each_side(floorline, compare, tmp_path):
+    """CUDA does not survive a fork, and PyTorch starts it to count the GPUs."""
+    env = at_start_up(
+        tmp_path,
+        f"""
+        import os, sys, torch
+        calls = []
+        torch._C._cuda_getDeviceCount = lambda: calls.append(1) or 0
+        def report():
+            with open({str(tmp_path / "at-fork")!r}, "w") as file:
+                print(len(calls), "transformers.models.bert.modeling_bert" in sys.modules, file=file)
+        os.register_at_fork(before=report)
+        """,
+    )
+    floorline.text(*compare, TINY_BERT, "--against", "no-grad", env=env)
+    assert (tmp_path / "at-fork").read_text() == "0 True\n"
 
 
 def test_the_emulator_compares_outputs_and_gives_no_times(emulated, compare, tmp_path):

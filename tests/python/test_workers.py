@@ -1,4 +1,4 @@
-"""Sides that crash, hang or spin. A stand-in takes Python's place, so these need no PyTorch."""
+"""Sides that crash, hang or spin. Stand-ins take the place of the code that needs PyTorch."""
 
 import json
 import os
@@ -6,34 +6,55 @@ import re
 import signal
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from support import CPU, TINY_BERT, dropped_rounds, processes_with, wait_until
 
 STAND_IN = f"""#!{sys.executable}
-import json, os, shutil, signal, subprocess, sys, threading, time
-mode, link = sys.argv[-1], open(3, "r+b", buffering=0)
+import ctypes, os, shutil, signal, subprocess, sys, threading, time, types
+def note(event):
+    with open(os.environ["TMPDIR"] + ".events", "a") as file:
+        print(event, os.getpid(), file=file)
 def spin():
     while True:
         pass
-for line in link:
-    request = json.loads(line)
-    action = request.get("do")
-    if action == "load":
+class Baseline:
+    def __init__(self, lifetime):
+        assert not hasattr(sys, "has_served")
+        sys.has_served = True
+    def load(self, request):
+        note("load")
+        self.mode = request["mode"]
         subprocess.Popen(["sleep", "600"], close_fds=False)
-        if mode == "compile":
+        if self.mode == "compile":
             threading.Thread(target=spin, daemon=True).start()
-    if action == "outputs":
+        if self.mode == "frozen":
+            time.sleep(600)
+        if self.mode == "eager-attention":
+            os.kill(IMPORTER, signal.SIGKILL)
+        return {{}}
+    def outputs(self, request):
         shutil.copy(request["expected"], request["file"])
-    if (mode, action) == ("torchscript", "time"):
-        print("last words", flush=True)
-        os.kill(os.getpid(), signal.SIGSEGV)
-    if (mode, action) == ("frozen", "load"):
-        time.sleep(600)
-    if (mode, action) == ("max-autotune", "time"):
-        os.kill(os.getpid(), signal.SIGKILL)
-    answer = {{"found": True, "samples": [100] * request.get("runs", 0)}}
-    link.write(json.dumps(answer).encode() + b"\\n")
+        return {{}}
+    def time(self, request):
+        if self.mode == "torchscript":
+            print("last words", flush=True)
+            os.kill(os.getpid(), signal.SIGSEGV)
+        if self.mode == "max-autotune":
+            os.kill(os.getpid(), signal.SIGKILL)
+        return {{"samples": [100] * request["runs"]}}
+if len(sys.argv) == 3:
+    sys.exit(os.write(3, b'{{"found": true}}\\n'))
+note("start")
+IMPORTER = os.getpid()
+sys.modules["baselines.baseline"] = types.SimpleNamespace(Baseline=Baseline)
+sys.modules["baselines.models"] = types.SimpleNamespace(import_classes=str)
+if "STARTS_CUDA" in os.environ:
+    driver = types.SimpleNamespace(cuDeviceGetCount=lambda count: 0)
+    ctypes.CDLL = lambda name, *mode, real=ctypes.CDLL: driver if name else real(name)
+sys.argv = sys.argv[2:]
+exec(sys.argv[0])
 """
 
 
@@ -64,13 +85,48 @@ def test_a_baseline_that_crashes_or_hangs_costs_only_its_row(floorline, stand_in
     wait_until(lambda: not processes_with(env["TMPDIR"]), 10)
 
 
+def sweep_events(floorline, command, env, against):
+    """The processes that started a Python, and those that loaded a model, in a sweep of three points."""
+    options = ["--against", against, "--batch", "1,2,3", "--warmup", 1, "--runs", 1]
+    document = floorline.document(*command, *options, env=env)
+    assert {side["error"] for side in document["baselines"]} == {None}
+    wait_until(lambda: not processes_with(env["TMPDIR"]), 10)
+    events = [line.split() for line in Path(env["TMPDIR"] + ".events").read_text().splitlines()]
+    return ({process for event, process in events if event == kind} for kind in ("start", "load"))
+
+
+def test_one_python_serves_a_sweep_and_each_side_is_a_fresh_copy(floorline, stand_in):
+    started, loaded = sweep_events(floorline, *stand_in, "no-grad,compile-graphs")
+    assert (len(started), len(loaded - started)) == (1, 6)
+
+
+def test_a_python_that_dies_is_replaced(floorline, stand_in):
+    started, loaded = sweep_events(floorline, *stand_in, "eager-attention")
+    assert (len(started), len(loaded - started)) == (3, 3)
+
+
+def test_if_an_import_has_started_cuda_each_side_starts_anew(floorline, stand_in):
+    command, env = stand_in
+    started, loaded = sweep_events(floorline, command, env | {"STARTS_CUDA": "1"}, "no-grad")
+    assert (len(started), len(loaded & started)) == (4, 3)
+
+
+def test_without_the_ladder_floorline_has_no_other_rungs(floorline, stand_in):
+    command, env = stand_in
+    [result] = floorline.document(*command, "--ladder", "off", "--runs", 8, env=env)["results"]
+    assert (result["rungs"], result["ladder"], result["why_no_ladder"]) == ([], None, "--ladder is off.")
+    assert result["baselines"][0]["ratio"]["value"] == pytest.approx(100 / result["latency_us"]["median"])
+
+
 def test_an_idle_side_is_stopped_with_all_that_it_started(floorline, stand_in):
     command, env = stand_in
     with floorline.start(*command, "--against", "compile,frozen", env=env) as process:
         wait_until(lambda: sum("sleep" in name for name in processes_with(env["TMPDIR"])) == 2)
         states = processes_with(env["TMPDIR"])
+        by_name = {Path(f"/proc/{name.split()[0]}/comm").read_text().strip(): state for name, state in states.items()}
         process.terminate()
-    assert [state for name, state in states.items() if name.endswith(" compile ") or "--serve" in name] == ["T", "T"]
+    assert [state for name, state in states.items() if "--serve" in name] == ["T"]
+    assert (by_name["compile"], by_name["python"], by_name["frozen"] == "T") == ("T", "T", False)
     assert sorted(state for name, state in states.items() if "sleep" in name)[-1] == "T"
 
 
@@ -93,6 +149,15 @@ def test_kill_9_takes_the_workers_with_it(floorline, tmp_path):
         time.sleep(0.3)
         process.kill()
     wait_until(lambda: not processes_with(str(tmp_path)), 10)
+
+
+def test_kill_9_takes_a_busy_baseline_with_it(floorline, stand_in):
+    command, env = stand_in
+    with floorline.start(*command, "--against", "frozen", env=env) as process:
+        [child] = wait_until(lambda: [name for name in processes_with(env["TMPDIR"]) if "sleep" in name])
+        process.kill()
+    wait_until(lambda: list(processes_with(env["TMPDIR"])) == [child], 10)
+    os.kill(int(child.split()[0]), signal.SIGKILL)
 
 
 def test_floorline_beside_itself_needs_no_python(floorline, tmp_path):

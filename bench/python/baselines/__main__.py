@@ -7,7 +7,7 @@ import socket
 import traceback
 from typing import Any
 
-CHANNEL = 3
+from .forking import CHANNEL, fork_worker
 
 
 def reason_of(error: Exception) -> str:
@@ -23,17 +23,34 @@ def reason_of(error: Exception) -> str:
     return f"{type(error).__name__}: {next(iter(str(error).strip().splitlines()), '')}"
 
 
+def receive(link: socket.socket) -> tuple[bytes, list[int]]:
+    """A request, and any descriptor that came with it. Each is answered before the next is sent."""
+    line, descriptors = b"", []
+    while not line.endswith(b"\n"):
+        part, passed, _, _ = socket.recv_fds(link, 1 << 16, 1)
+        if not part:
+            return b"", []
+        line += part
+        descriptors += passed
+    return line, descriptors
+
+
 def main() -> None:
     os.set_inheritable(CHANNEL, False)  # A compiler's process would hold it open after a crash.
-    with socket.socket(fileno=CHANNEL) as link, link.makefile("rb") as requests, contextlib.ExitStack() as lifetime:
+    with socket.socket(fileno=CHANNEL) as link, contextlib.ExitStack() as lifetime:
         baseline = None
-        for line in requests:
-            request = json.loads(line)
+        while (received := receive(link))[0]:
+            request, descriptors = json.loads(received[0]), received[1]
             try:
-                from .baseline import Baseline  # Here, so that a broken PyTorch is a reason like any other.
+                if request["do"] == "fork":
+                    reply: dict[str, Any] = {"process": fork_worker(request, *descriptors)}
+                    if reply["process"] == 0:
+                        continue  # This is the copy, and `link` now leads to its own requests.
+                else:
+                    from .baseline import Baseline  # Here, so that a broken PyTorch is a reason like any other.
 
-                baseline = baseline or Baseline(lifetime)
-                reply: dict[str, Any] = getattr(baseline, request["do"])(request)
+                    baseline = baseline or Baseline(lifetime)
+                    reply = getattr(baseline, request["do"])(request)
             except Exception as error:
                 traceback.print_exc()
                 reply = {"error": reason_of(error)}

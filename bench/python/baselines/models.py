@@ -20,6 +20,14 @@ CLASSES = {
 }
 
 
+def import_classes(model_type: str) -> None:
+    """transformers imports a model's code at its first use, which takes seconds."""
+    if model_type != "mnist":
+        import transformers
+
+        transformers.MODEL_MAPPING[transformers.CONFIG_MAPPING[model_type]]
+
+
 def load_mnist_net(weights: Path) -> tuple[Any, list[str]]:
     net, file = Net(), weights / "model.safetensors" if weights.is_dir() else weights
     missing = net.load_state_dict(load_file(file), strict=False).missing_keys
