@@ -1,0 +1,138 @@
+"""The tables of docs/performance.md for one GPU, from the steps that passed."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from speed import PEERS, TARGETS, Work
+
+from .findings import Findings
+from .host import WORKS, name_of
+from .step import Outcome
+
+BASELINES = PEERS["cuda"].split(",")
+PLANS = {"default-plan": "Default", "pdl": "`--pdl on`", "experimental": "And `--kernels experimental`"}
+METRICS = ("Duration", "Compute (SM) Throughput", "Memory Throughput")
+CHECKS = {
+    "GPU tests": ("tests", ""),
+    "Parity with PyTorch": ("parity", ""),
+    "Parity with `--pdl on`": ("trials", "pdl-"),
+    "Parity with `linear=wgmma+auto`": ("trials", "wgmma-"),
+    "compute-sanitizer": ("sanitizer", ""),
+}
+
+
+def as_text(text: object) -> str:
+    """An archive's words may not become markup, a link or a new line."""
+    return re.sub(r"[^\w .,+()-]|\b_|_\b", lambda found: f"&#{ord(found[0])};", " ".join(str(text).split())[:100])
+
+
+def positive(value: Any) -> float:
+    if not 0 < float(value) < math.inf:
+        raise ValueError(f"expected a positive number, found {value}")
+    return float(value)
+
+
+def microseconds(us: Any) -> str:
+    return f"{positive(us):,.0f}" if positive(us) >= 99.95 else f"{positive(us):#.3g}"
+
+
+def table(caption: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    lines = [f"| {' | '.join(cells)} |" for cells in rows]
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return [caption, "", f"| {' | '.join(header)} |", f"| {' | '.join(rule)} |", *lines, ""] if lines else []
+
+
+def against_target(ratios: dict[str, Any], target: float) -> list[str]:
+    """A baseline that is missing could only lower the best ratio."""
+    value, low, high = (min(ratios.values(), key=lambda ratio: ratio["value"])[key] for key in ("value", "low", "high"))
+    verdict = "**missed**" if value < target else "met" if len(ratios) == len(BASELINES) else "open"
+    return [f"{value:.2f}x ({low:.2f} to {high:.2f})", f"{target:g}x, {verdict}"]
+
+
+def speed_row(findings: Findings, work: Work) -> list[str] | None:
+    points = [point for stage in ("speed", "peers") if (point := findings.comparison(stage, name_of(work)))]
+    ratios = {side["name"]: side["ratio"] for point in points for side in point["baselines"] if side["agrees"] is True}
+    ratios = {name: ratios[name] for name in BASELINES if name in ratios}
+    if not ratios:
+        return None
+    us = positive(points[0]["latency_us"]["median"])
+    cells = [f"{positive(ratios[name]['value']):.2f}x" if name in ratios else "" for name in BASELINES]
+    share = f"{positive(points[0]['floor_us']) / us:.0%}"
+    return [str(work), microseconds(us), share, *cells, *against_target(ratios, TARGETS["cuda"][work])]
+
+
+def plan_row(findings: Findings, work: Work) -> list[str] | None:
+    times = {}
+    for stage in PLANS:
+        if point := findings.checked_plan(stage, name_of(work)):
+            times[stage] = positive((point["decode"] if work.new_tokens else point)["latency_us"]["median"])
+    cells = dict.fromkeys(PLANS, "") | {stage: microseconds(us) for stage, us in times.items()}
+    for stage in times.keys() - {"default-plan"} if "default-plan" in times else ():
+        cells[stage] += f" ({times['default-plan'] / times[stage]:.2f}x)"
+    return [str(work) + ", a token" * bool(work.new_tokens), *cells.values()] if times else None
+
+
+def counter_rows(findings: Findings, work: Work) -> list[list[str]]:
+    kernels: dict[tuple[str, str], dict[str, float]] = {}
+    for row in csv.DictReader(io.StringIO(findings.text("ncu", name_of(work), ".csv") or "")):
+        if row["Section Name"] == "GPU Speed Of Light Throughput" and row["Metric Name"] in METRICS:
+            metrics = kernels.setdefault((row["ID"], row["Kernel Name"]), {})
+            metrics[row["Metric Name"]] = float(row["Metric Value"].replace(",", ""))
+    rows = []
+    for (_, signature), metrics in kernels.items():
+        name = re.split(r"[<(]", signature.replace("<unnamed>", "").removeprefix("void "))[0].rpartition("::")[2]
+        ns, *shares = (metrics.get(metric, math.nan) for metric in METRICS)
+        if all(map(math.isfinite, (ns, *shares))):
+            rows.append([str(work), as_text(name), microseconds(ns / 1e3), *(f"{share:.0f}%" for share in shares)])
+    return rows
+
+
+def check_rows(findings: Findings) -> list[list[str]]:
+    rows = []
+    for title, (stage, prefix) in CHECKS.items():
+        if outcomes := findings.outcomes(stage, prefix):
+            passed, failed = outcomes.count(Outcome.PASSED), outcomes.count(Outcome.FAILED)
+            rows.append([title, str(passed), str(failed), str(len(outcomes) - passed - failed)])
+    return rows
+
+
+def describe(environment: Any) -> str:
+    ceilings = environment["ceilings"]
+    versions = ", ".join(f"{name} {version}" for name, version in list(environment["versions"].items())[:8])
+    return (
+        f"Commit {as_text(environment['commit'])} on {as_text(environment['date'][:10])}, in fp16, with "
+        f"{as_text(versions)}.\nThe ceilings were {positive(ceilings['flops_per_second']) / 1e12:,.0f} TFLOP/s and "
+        f"{positive(ceilings['bytes_per_second']) / 1e9:,.0f} GB/s, "
+        f"and the host's CPU {as_text(environment['cpu']['name'])}."
+    )
+
+
+def section(findings: Findings) -> str:
+    launches = findings.document("launches", "boundaries") or []
+    lines = [f"### {as_text(findings.device)}", "", describe(findings.environment), ""]
+    lines += table("The checks, in steps:", ["Check", "Passed", "Failed", "Unfinished"], check_rows(findings))
+    lines += table(
+        "The default plan beside PyTorch:",
+        ["Work", "µs", "Floor / time", *(f"`{name}`" for name in BASELINES), "Over the best", "Target"],
+        filter(None, (speed_row(findings, work) for work in WORKS)),
+    )
+    lines += table(
+        "Each plan in µs, with its gain over the default:",
+        ["Work", *PLANS.values()],
+        filter(None, (plan_row(findings, work) for work in WORKS)),
+    )
+    lines += table(
+        "One step in which every block waits for every other:",
+        ["Across", "µs"],
+        ([as_text(way["name"]), microseconds(way["us"])] for way in launches),
+    )
+    lines += table(
+        "The slowest kernels under Nsight Compute, with cold caches, and their shares of the peak rates:",
+        ["Work", "Kernel", "µs", "Compute", "Memory"],
+        (row for work in WORKS for row in counter_rows(findings, work)),
+    )
+    return "\n".join(lines)

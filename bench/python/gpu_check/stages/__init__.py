@@ -1,0 +1,1 @@
+"""What each stage runs: functions from a Host to its Steps."""
