@@ -129,7 +129,7 @@ set_target_properties(example_plugins PROPERTIES EXCLUDE_FROM_ALL ON)
 # ThreadSanitizer finds a race in either order. It cannot follow OpenMP, so the CPU back end gets one thread.
 if(FLOORLINE_SANITIZE MATCHES thread)
   add_custom_target(race_tests DEPENDS api_tests emulator_tests kernels_tests_emulated)
-  floorline_register_test(kernels.races COMMAND kernels_tests_emulated --gtest_filter=EveryVariant.*/Cuda:TrainingOps.*/Cuda
+  floorline_register_test(kernels.races COMMAND kernels_tests_emulated --gtest_filter=EveryVariant.*/Cuda:TrainingOps.*/Cuda:GenerationOps.C*d*/Cuda
                           LABELS races)
   floorline_register_test(kernels.h100.races COMMAND kernels_tests_emulated --gtest_filter=*.OfLinearInTiles*/Cuda:*.OfLinearNorm/Cuda
                           ENVIRONMENT FLOORLINE_EMULATOR_GPU=h100 LABELS races)
