@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <numeric>
 
+#include "kernels/workbench/rounding.h"
 #include "kernels/workbench/trial.h"
 #include "weights/error.h"
 
@@ -98,6 +100,21 @@ float tolerance_for(const Op& op) {
   return result == DType::kF16 ? 0x1p-8F : 0x1p-14F;
 }
 
+// What the order of a GEMM's fp32 sum may change, as a share of the result's size. Each addition errs by up to u times
+// the partial sum. Those errors are independent only until the seeded terms repeat, so K terms with a period of P err
+// as √P of them do, K / P times over. The partial sums average half the result, and an error is even in ±u, so the
+// standard deviation is at most u K / √(12 P) for each kernel. This is five deviations of the difference between two.
+float order_tolerance_for(const SeededOp& seeded) {
+  const auto of_sum = [](double terms, double period) {
+    return static_cast<float>(2 * rounding::kFp32 * terms / std::sqrt(std::min(terms, period)));
+  };
+  const Op& op = seeded.op();
+  if (const auto* linear = std::get_if<Linear>(&op)) return of_sum(linear->x.width, INFINITY);
+  if (const auto* gradient = std::get_if<LinearInputGradient>(&op)) return of_sum(gradient->dy.width, INFINITY);
+  const auto* gradient = std::get_if<LinearWeightGradient>(&op);
+  return gradient ? of_sum(gradient->x.rows, std::lcm(seeded.inputs()[0].period, seeded.inputs()[1].period)) : 0;
+}
+
 // An error is measured against this where the value itself is smaller.
 float typical_size_of(const Op& op, const Sample& expected) {
   if (const auto* softmax = std::get_if<Softmax>(&op)) return softmax->log ? 1.0F : 1.0F / softmax->y.width;
@@ -128,10 +145,12 @@ std::optional<std::string> find_difference(const Sample& found, const Sample& ex
   return std::nullopt;
 }
 
-std::optional<std::string> find_difference(const Op& op, const Results& found, const Results& expected,
+std::optional<std::string> find_difference(const SeededOp& seeded, const Results& found, const Results& expected,
                                            std::string_view judge) {
+  const Op& op = seeded.op();
+  const float tolerance = std::max(tolerance_for(op), order_tolerance_for(seeded));
   for (size_t i = 0; i < found.outputs.size(); ++i)
-    if (auto difference = find_difference(found.outputs[i], expected.outputs[i], tolerance_for(op),
+    if (auto difference = find_difference(found.outputs[i], expected.outputs[i], tolerance,
                                           typical_size_of(op, expected.outputs[i]), "gives", judge))
       return difference;
   return find_difference(found.updated, expected.updated, 0, 0, "updates its input to", judge);
@@ -159,7 +178,7 @@ std::optional<std::string> find_fault(const Op& op, const Kernel& kernel, const 
   const SeededOp seeded(shapes, plainest.weight_layout, kBlockElements);
   Trial trial(seeded, plainest, device);
   trial.run();
-  return find_difference(op, found, results_of(trial, seeded.op()), plainest.name);
+  return find_difference(seeded, found, results_of(trial, seeded.op()), plainest.name);
 }
 
 }  // namespace floorline

@@ -194,6 +194,7 @@ SeededOp::Input make_input(Operand& operand, const Recipe& recipe, int64_t block
   const bool repeats = period < operand.rows && operand.layout == Layout::kRows;
 
   SeededOp::Input input{.is_weight = recipe.kind != Recipe::Kind::kActivation,
+                        .period = period,
                         .offset = recipe.first_column * size_of(operand.dtype),
                         .value_bytes = (repeats ? operand.rows : padded_rows) * row_bytes,
                         .bytes = padded_rows * row_bytes};

@@ -21,6 +21,7 @@ class SeededOp {
 
   struct Input {
     bool is_weight = false;
+    int period = 0;          // After this many rows, they repeat.
     size_t offset = 0;       // Where the operand starts in its memory: past 0 if it is a later run of columns.
     size_t value_bytes = 0;  // `block` repeats to fill this many,
     size_t bytes = 0;        // and zeros follow up to this many.

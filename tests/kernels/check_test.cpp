@@ -176,6 +176,39 @@ TEST_P(FindFault, ReportsAFailureToPrepareOrLaunch) {
   EXPECT_EQ(find_fault(op, kernel, *device), "no algorithm");
 }
 
+// Sums the first `tokens` in parts. The CPU's own variant keeps one running sum, as a GPU's plainest does.
+Kernel split_k(const Op& gradient, int tokens) {
+  constexpr int kPart = 1024;
+  Kernel kernel = kernels_for(gradient, DeviceKind::kCpu).back();
+  kernel.launch = [tokens](const Op& bound, const LaunchContext&) {
+    const auto& [dy, x, addend, dweight, allow_tf32] = std::get<LinearWeightGradient>(bound);
+    for (int row = 0; row < dweight.rows; ++row) {
+      float* const sums = dweight.row<float>(row);
+      std::fill_n(sums, dweight.width, 0.F);
+      for (int first = 0; first < tokens; first += kPart) {
+        float part[kRowMultiple] = {};
+        for (int token = first; token < std::min(tokens, first + kPart); ++token) {
+          const float slope = dy.row<float>(token)[row], *const values = x.row<float>(token);
+          for (int column = 0; column < dweight.width; ++column) part[column] += slope * values[column];
+        }
+        for (int column = 0; column < dweight.width; ++column) sums[column] += part[column];
+      }
+    }
+  };
+  return kernel;
+}
+
+TEST(FindFaultInALongSum, AllowsAnyOrderButNoLostTerms) {
+  constexpr int kTokens = 1 << 18;
+  LinearWeightGradient op{.dy = matrix(DType::kF32, kTokens, 8),
+                          .x = matrix(DType::kF32, kTokens, kRowMultiple),
+                          .dweight = matrix(DType::kF32, 8, kRowMultiple)};
+  op.dy.stride = op.x.stride = 64;  // The wider the seeded rows, the sooner they repeat.
+  const auto device = open_cpu(1);
+  EXPECT_EQ(find_fault(op, split_k(op, kTokens), *device), std::nullopt);
+  EXPECT_THAT(find_fault(op, split_k(op, kTokens - 64), *device), Optional(HasSubstr("it gives")));
+}
+
 using CudaFindFault = CudaTest;
 
 TEST_F(CudaFindFault, ReportsALaunchThatCudaRefusesAndLeavesTheDeviceUsable) {
