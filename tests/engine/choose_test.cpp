@@ -24,6 +24,11 @@ Kernel with_two_candidates(Kernel kernel) {
   return kernel;
 }
 
+Kernel experimental(Kernel kernel) {
+  kernel.is_experimental = true;
+  return kernel;
+}
+
 KernelChoice naming(KernelChoice::Named variant, const char* op = "linear") { return {.named = {{op, variant}}}; }
 
 // Made-up tables, faults and times.
@@ -41,8 +46,12 @@ class Choice : public testing::Test {
   static std::vector<Kernel> table_for(const Op& op) {
     if (std::holds_alternative<NormLinear>(op)) return {row("together"), row("in_turn")};
     if (std::holds_alternative<LayerNorm>(op)) return {row("norm")};
-    return {row("picky", Origin::kHandWritten, needs("fp8")), with_two_candidates(row("vendor", Origin::kLibrary)),
-            row("ours"), row("theirs", Origin::kPlugin), row("plain")};
+    return {row("picky", Origin::kHandWritten, needs("fp8")),
+            with_two_candidates(row("vendor", Origin::kLibrary)),
+            row("ours"),
+            experimental(row("new")),
+            row("theirs", Origin::kPlugin),
+            row("plain")};
   }
 
   Chooser chooser(const KernelChoice& choice) {
@@ -95,6 +104,18 @@ TEST_F(Choice, NeverReplacesANamedVariantUnlessAllowed) {
   EXPECT_THAT(error_of([&] { choose(naming({"vendor", 2})); }), HasSubstr("no candidate 2"));
   faulty = "ours";
   EXPECT_THAT(error_of([&] { choose(naming({.variant = "ours", .may_fall_back = true})); }), HasSubstr("it is wrong"));
+}
+
+TEST_F(Choice, LeavesOutAnExperimentalVariantHoweverFastUnlessAskedForIt) {
+  times = {{"vendor", 100}, {"ours", 90}, {"new", 1}};
+  EXPECT_EQ(choose({}), "ours");
+  EXPECT_EQ(choose({.family = Family::kOwn}), "ours");
+  EXPECT_EQ(choose(KernelChoice::parse("experimental", DeviceKind::kCpu)), "new");
+  times["new"] = 200;
+  EXPECT_EQ(choose({.takes_experimental = true}), "ours");
+  EXPECT_EQ(choose(naming({"new"})), "new");
+  faulty = "ours";
+  EXPECT_EQ(choose({.family = Family::kOwn}), "plain");
 }
 
 TEST_F(Choice, MergesUntimedOpsOnlyOnRequest) {
