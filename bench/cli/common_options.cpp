@@ -96,6 +96,10 @@ void add_plan_options(CLI::App& command, Options& options) {
   command.add_flag("--backward", options.backward, "A training step: the loss, and every parameter's gradient");
   command.add_flag("--dropout", options.dropout, "Turn dropout on, at the config's rates");
   add_choice(command, "--fuse", options.fuse, kSwitchNames, "Default: on");
+  command
+      .add_option("--kernels", options.kernels,
+                  "auto (the default), library, own, experimental, or OP=NAME[:N][+auto],...")
+      ->type_name("CHOICE");
   add_choice(command, "--padding", options.padding, kPaddingNames, "Default: skip, or compute when there is a loss");
   add_choice(command, "--pdl", options.overlap_kernels, kSwitchNames,
              "Start each kernel before the last has ended, from sm_90 on (default: off)");
@@ -120,10 +124,8 @@ void add_running_options(CLI::App& command, Options& options) {
   add_loading_options(command, options);
   add_plan_options(command, options);
   add_choice(command, "--launch", options.launch, kLaunchNames, "For a GPU (default: graph)");
-  command.add_option("--kernels", options.kernels, "auto (the default), library, own, experimental, or OP=NAME[:N][+auto],...")
-      ->type_name("CHOICE");
   add_choice(command, "--tune", options.tuning, kTuningNames,
-             "Choose kernels by their times (default: on in bench and compare, else cached)");
+             "Choose kernels by their times (default: on in bench and compare, else auto: up to 3 s on a GPU, once)");
   add_choice(command, "--probe", options.probe, kProbeNames,
              "Adds passes with this probe (default: the least disturbing in profile, else none)");
   add_count(command, "--warmup", options.warmup, 0, "Default: until the time settles");

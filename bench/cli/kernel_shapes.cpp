@@ -11,11 +11,12 @@
 namespace floorline {
 namespace {
 
-// As bench would plan them.
-std::vector<PlanKey> keys_for(const Batch& batch, const Network& network, const Options& options) {
+// As bench would plan them, or with `answers` as run would, which adds a classifier's softmax.
+std::vector<PlanKey> keys_for(const Batch& batch, const Network& network, const Options& options, bool answers) {
   BatchLayout layout;
   ExecutorOptions exact = options.executor_options(Launch::kStream);
   exact.round_capacity = false;
+  exact.probabilities = answers;
   const PlanKey forward = arrange_forward_pass(batch, network, exact, layout);
   if (!options.generates()) return {forward};
   const int context = context_for(forward.capacity.longest, options.new_tokens(), network);
@@ -23,7 +24,8 @@ std::vector<PlanKey> keys_for(const Batch& batch, const Network& network, const 
   return {keys.begin(), keys.begin() + (options.new_tokens() > 1 ? 2 : 1)};
 }
 
-std::vector<Op> ops_of_model(Options options, Precision precision, const std::shared_ptr<const Device>& device) {
+std::vector<Op> ops_of_model(Options options, Precision precision, const std::shared_ptr<const Device>& device,
+                             bool answers) {
   const std::string& name = options.models.front();
   std::error_code absent;
   const std::string hint = suggest(name, names_of(one_of_each_op(), [](const Op& op) { return name_of(op); }));
@@ -33,11 +35,12 @@ std::vector<Op> ops_of_model(Options options, Precision precision, const std::sh
   options.precision = precision;
   options.random_weights = true;  // Only the shapes matter.
   options.plugins.clear();
+  options.kernels = "auto";
   const LoadedModel loaded = load_model(name, device, options);
   Workloads workloads(options, loaded.source, loaded.model->network(), measuring_batches(options));
   std::vector<Op> ops;
   while (const std::optional<Workload> workload = workloads.next())
-    for (const PlanKey& key : keys_for(workload->batch, loaded.model->network(), options))
+    for (const PlanKey& key : keys_for(workload->batch, loaded.model->network(), options, answers))
       std::ranges::copy(loaded.model->ops_of(key), std::back_inserter(ops));
   return ops;
 }
@@ -72,15 +75,16 @@ std::vector<Op> chosen_ops(const Options& options, const Catalog& catalog, Devic
   return ops;
 }
 
-std::vector<ShapeFindings> chosen_shapes(const Options& options, const Catalog& catalog,
+std::vector<ShapeFindings> chosen_shapes(const Options& options, KernelAction action, const Catalog& catalog,
                                          const std::shared_ptr<const Device>& device) {
   const std::vector<Op> kinds = chosen_ops(options, catalog, device->info().kind);
   std::vector<ShapeFindings> shapes;
   for (const Precision precision : options.precisions) {
     check_precision(precision, device->info());
     std::map<std::string, size_t> places;
-    for (const Op& op : options.models.empty() ? ops_from_text(options, kinds, precision, device->info().kind)
-                                               : ops_of_model(options, precision, device)) {
+    for (const Op& op : options.models.empty()
+                            ? ops_from_text(options, kinds, precision, device->info().kind)
+                            : ops_of_model(options, precision, device, action == KernelAction::kTune)) {
       if (std::ranges::count(kinds, op.index(), &Op::index) == 0) continue;
       const auto [place, is_new] = places.try_emplace(shape_key(op), shapes.size());
       if (is_new) shapes.push_back({.op = op, .precision = precision});

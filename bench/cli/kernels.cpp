@@ -26,21 +26,19 @@ class Workbench {
     if (device_->info().emulated && (action_ == KernelAction::kBench || action_ == KernelAction::kTune))
       fail("an emulated GPU's times would mean nothing. kernels check runs there.");
     if (options_.overlap_kernels) check_dependent_launch(device_->info());
-    shapes_ = chosen_shapes(options_, choice_.catalog, device_);
+    shapes_ = chosen_shapes(options_, action_, choice_.catalog, device_);
     if (action_ == KernelAction::kTune) tune();
     list();
 
-    for (size_t i = 0; i < shapes_.size(); ++i) {
-      ShapeFindings& shape = shapes_[i];
-      show_bar(1.0 * i / shapes_.size(), fmt::format("{} {}", name_of(shape.op), shape_text(shape.op)));
-      if (action_ == KernelAction::kCheck || action_ == KernelAction::kBench)
-        check_kernels(shape, *device_, options_.overlap_kernels);
-      if (action_ == KernelAction::kBench) {
-        shape.ceilings = ceilings_at(shape.precision);
-        bench_kernels(shape, *device_, options_.overlap_kernels);
-      }
-      if (!options_.json) print((i > 0 ? "\n" : "") + findings_text(shape, action_, stdout_screen()));
-    }
+    if (action_ == KernelAction::kBench)
+      for (ShapeFindings& shape : shapes_) shape.ceilings = ceilings_at(shape.precision);
+    const auto on_start = [&](size_t i) {
+      show_bar(1.0 * i / shapes_.size(), fmt::format("{} {}", name_of(shapes_[i].op), shape_text(shapes_[i].op)));
+    };
+    const auto on_done = [&](size_t i) {
+      if (!options_.json) print((i > 0 ? "\n" : "") + findings_text(shapes_[i], action_, stdout_screen()));
+    };
+    examine_kernels(shapes_, action_, *device_, options_.overlap_kernels, {on_start, on_done});
     if (options_.json) print(findings_json(shapes_, environment(shapes_.front().ceilings)));
     conclude();
   }
@@ -80,7 +78,8 @@ class Workbench {
 
   void list() {
     Tuner tuner(*device_, tuning_options(Tuning::kCached), options_.overlap_kernels, warn);
-    for (ShapeFindings& shape : shapes_) list_kernels(shape, chooser_with(tuner), options_.variants);
+    for (ShapeFindings& shape : shapes_)
+      list_kernels(shape, chooser_with(tuner), tuner.cache().find(shape.op), options_.variants);
     for (const std::string& name : options_.variants)
       if (count([&](const KernelFindings& found) { return found.kernel.name == name; }) == 0)
         fail("--variant: these ops have no variant \"{}\" on this device. kernels list shows those that they have.",

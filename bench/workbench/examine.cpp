@@ -22,30 +22,67 @@ double seeded_pairs(const Op& shapes) {
   return pairs;
 }
 
-// Only CUPTI can tell them for a library's kernels, so without it there are none.
-void record_launches(const Op& op, std::span<KernelFindings* const> kernels, const Device& device) {
-  std::unique_ptr<ActivityRecorder> recorder;
-  try {
-    recorder = device.record_activity();
-  } catch (const Error&) {
-    return;
+void check_kernels(ShapeFindings& shape, const Device& device, bool overlaps) {
+  Referee referee(shape.op);
+  for (KernelFindings& found : shape.kernels)
+    if (found.need.empty()) found.verdict = referee.judge(found.kernel, device, overlaps);
+}
+
+std::vector<KernelFindings*> sound_kernels(ShapeFindings& shape) {
+  std::vector<KernelFindings*> sound;
+  for (KernelFindings& found : shape.kernels)
+    if (found.need.empty() && !found.has_fault()) sound.push_back(&found);
+  return sound;
+}
+
+void bench_kernels(ShapeFindings& shape, const Device& device, bool overlaps) {
+  const std::vector<KernelFindings*> sound = sound_kernels(shape);
+  std::vector<Kernel> kernels;
+  kernels.reserve(sound.size());
+  for (const KernelFindings* found : sound) kernels.push_back(found->kernel);
+  const auto hot = time_kernels(shape.op, kernels, device, Cold::kNothing, overlaps);
+  const auto cold = time_kernels(shape.op, kernels, device, Cold::kEverything, overlaps);
+  for (size_t i = 0; i < sound.size(); ++i) {
+    sound[i]->hot_us = hot[i];
+    sound[i]->cold_us = cold[i];
   }
-  const SeededOp seeded(op, Layout::kRows, 1);
-  for (KernelFindings* found : kernels) {
-    Trial(seeded, found->kernel, device).run();
-    const std::vector<Activity> activities = recorder->take();
+}
+
+// Only CUPTI can tell a library's registers and shared memory, so without it there are none.
+std::unique_ptr<ActivityRecorder> recorder_if_any(const Device& device) {
+  try {
+    return device.record_activity();
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+// A bad record costs only that kernel's figures.
+std::optional<KernelLaunch> longest_launch(ActivityRecorder& recorder) {
+  try {
+    const std::vector<Activity> activities = recorder.take();
     const auto longest =
         std::ranges::max_element(activities, {}, [](const Activity& one) { return one.kernel ? one.span.us() : -1; });
-    if (longest != activities.end()) found->launch = longest->kernel;
+    return longest == activities.end() ? std::nullopt : longest->kernel;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void record_launches(ShapeFindings& shape, ActivityRecorder& recorder, const Device& device) {
+  const SeededOp seeded(shape.op, Layout::kRows, 1);
+  for (KernelFindings* found : sound_kernels(shape)) {
+    Trial(seeded, found->kernel, device).run();
+    found->launch = longest_launch(recorder);
   }
 }
 
 }  // namespace
 
-void list_kernels(ShapeFindings& shape, const Chooser& chooser, std::span<const std::string> names) {
+void list_kernels(ShapeFindings& shape, const Chooser& chooser, const KernelTimes& tuned,
+                  std::span<const std::string> names) {
   const Op& op = shape.op;
   const std::string chosen = chooser.kernel_for(op).label();
-  const KernelTimes times = chooser.times_of(op, chooser.contenders_for(op));
   if (!parts_of(op).empty()) shape.is_taken = chooser.takes(op);
   shape.cost = cost_of(op, seeded_pairs(op));
   for (const Kernel& row : chooser.table_for(op)) {
@@ -55,33 +92,29 @@ void list_kernels(ShapeFindings& shape, const Chooser& chooser, std::span<const 
     for (const Kernel& kernel : candidates_in({row}, op, chooser.device)) {
       KernelFindings& found =
           shape.kernels.emplace_back(KernelFindings{.kernel = kernel, .is_chosen = kernel.label() == chosen});
-      if (const auto time = times.find(kernel.label()); time != times.end() && std::isfinite(time->second))
+      if (const auto time = tuned.find(kernel.label()); time != tuned.end() && std::isfinite(time->second))
         found.tuned_us = time->second;
     }
   }
 }
 
-void check_kernels(ShapeFindings& shape, const Device& device, bool overlaps) {
-  Referee referee(shape.op);
-  for (KernelFindings& found : shape.kernels)
-    if (found.need.empty()) found.verdict = referee.judge(found.kernel, device, overlaps);
-}
+void examine_kernels(std::span<ShapeFindings> shapes, KernelAction action, const Device& device, bool overlaps,
+                     const ExaminingProgress& progress) {
+  const bool records = action == KernelAction::kBench && device.info().kind == DeviceKind::kCuda;
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    progress.on_start(i);
+    if (action == KernelAction::kCheck || action == KernelAction::kBench) check_kernels(shapes[i], device, overlaps);
+    if (action == KernelAction::kBench) bench_kernels(shapes[i], device, overlaps);
+    if (!records) progress.on_done(i);
+  }
+  if (!records) return;
 
-void bench_kernels(ShapeFindings& shape, const Device& device, bool overlaps) {
-  std::vector<KernelFindings*> sound;
-  std::vector<Kernel> kernels;
-  for (KernelFindings& found : shape.kernels) {
-    if (!found.need.empty() || found.has_fault()) continue;
-    sound.push_back(&found);
-    kernels.push_back(found.kernel);
+  // CUPTI stays in a process once started, so every time is taken before it is.
+  const std::unique_ptr<ActivityRecorder> recorder = recorder_if_any(device);
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    if (recorder) record_launches(shapes[i], *recorder, device);
+    progress.on_done(i);
   }
-  const auto hot = time_kernels(shape.op, kernels, device, Cold::kNothing, overlaps);
-  const auto cold = time_kernels(shape.op, kernels, device, Cold::kEverything, overlaps);
-  for (size_t i = 0; i < sound.size(); ++i) {
-    sound[i]->hot_us = hot[i];
-    sound[i]->cold_us = cold[i];
-  }
-  record_launches(shape.op, sound, device);
 }
 
 }  // namespace floorline

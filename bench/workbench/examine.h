@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 
@@ -8,11 +9,18 @@
 
 namespace floorline {
 
-// Each step adds to the findings of those before it.
+// With no names, every variant, experimental ones too. `tuned` are the times that were taken at this very shape.
+void list_kernels(ShapeFindings& shape, const Chooser& chooser, const KernelTimes& tuned,
+                  std::span<const std::string> names);
 
-// With no names, every variant.
-void list_kernels(ShapeFindings& shape, const Chooser& chooser, std::span<const std::string> names);
-void check_kernels(ShapeFindings& shape, const Device& device, bool overlaps);
-void bench_kernels(ShapeFindings& shape, const Device& device, bool overlaps);  // Those with a fault get no time.
+// Both are given a shape's index.
+struct ExaminingProgress {
+  std::function<void(size_t)> on_start;
+  std::function<void(size_t)> on_done;
+};
+
+// Checks the listed kernels, and times those with no fault, as far as the action asks for either.
+void examine_kernels(std::span<ShapeFindings> shapes, KernelAction action, const Device& device, bool overlaps,
+                     const ExaminingProgress& progress);
 
 }  // namespace floorline

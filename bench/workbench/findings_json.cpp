@@ -18,8 +18,10 @@ Json kernel_json(const ShapeFindings& shape, const KernelFindings& found) {
           {"variant", found.kernel.name},
           {"candidate", found.kernel.candidate},
           {"origin", name_of(found.kernel.origin)},
+          {"experimental", found.kernel.is_experimental},
           {"needs", text_or_null(found.need)},
           {"chosen", found.is_chosen},
+          {"tuning_key", shape_key(shape.op)},
           {"tuned_us", or_null(found.tuned_us)},
           {"fault", or_null(verdict.fault)},
           {"error", or_null(verdict.error)},
@@ -50,7 +52,10 @@ std::string catalog_json(std::span<const Op> ops, const Catalog& catalog, const 
   json["results"] = Json::array();
   for (const Op& op : ops)
     for (const Kernel& row : catalog.table_for(op, environment.device.kind))
-      json["results"].push_back({{"op", name_of(op)}, {"variant", row.name}, {"origin", name_of(row.origin)}});
+      json["results"].push_back({{"op", name_of(op)},
+                                 {"variant", row.name},
+                                 {"origin", name_of(row.origin)},
+                                 {"experimental", row.is_experimental}});
   return to_text(json, 1);
 }
 

@@ -19,6 +19,10 @@ std::string shape_heading(const ShapeFindings& shape) {
   return text + '\n';
 }
 
+std::string origin_text(const Kernel& kernel) {
+  return std::string(kernel.is_experimental ? "experimental" : name_of(kernel.origin));
+}
+
 std::string rate_text(const ShapeFindings& shape, double us) {
   return shape.cost.is_compute_bound(*shape.ceilings) ? format_scaled(1e6 * shape.cost.flops / us, "FLOP/s")
                                                       : format_scaled(1e6 * shape.cost.bytes / us, "B/s");
@@ -50,17 +54,17 @@ std::string findings_text(const ShapeFindings& shape, KernelAction action, const
   for (const KernelFindings& found : shape.kernels) {
     const bool has_error = found.verdict && found.verdict->error;
     const std::optional<double> us = found.rated_us();
-    table.add_row({found.kernel.label(), std::string(name_of(found.kernel.origin)),
-                   has_error ? fmt::format("{:.1e}", *found.verdict->error) : "",
-                   has_error ? fmt::format("{:.0f}%", 100 * found.verdict->share_of_bound) : "",
-                   action == KernelAction::kList || action == KernelAction::kTune ? format_us(found.tuned_us) : "",
-                   format_us(found.hot_us), format_us(found.cold_us), us ? rate_text(shape, *us) : "",
-                   us ? fmt::format("{:.2f}x", *us / shape.cost.floor_us(*shape.ceilings)) : "",
-                   found.launch ? std::to_string(found.launch->registers) : "",
-                   found.launch ? format_scaled(found.launch->shared_bytes, "B") : "", remark_on(found)},
-                  found.is_chosen      ? Table::Style::kBold
-                  : found.need.empty() ? Table::Style::kPlain
-                                       : Table::Style::kFaint);
+    table.add_row(
+        {found.kernel.label(), origin_text(found.kernel), has_error ? fmt::format("{:.1e}", *found.verdict->error) : "",
+         has_error ? fmt::format("{:.0f}%", 100 * found.verdict->share_of_bound) : "",
+         action == KernelAction::kList || action == KernelAction::kTune ? format_us(found.tuned_us) : "",
+         format_us(found.hot_us), format_us(found.cold_us), us ? rate_text(shape, *us) : "",
+         us ? fmt::format("{:.2f}x", *us / shape.cost.floor_us(*shape.ceilings)) : "",
+         found.launch ? std::to_string(found.launch->registers) : "",
+         found.launch ? format_scaled(found.launch->shared_bytes, "B") : "", remark_on(found)},
+        found.is_chosen      ? Table::Style::kBold
+        : found.need.empty() ? Table::Style::kPlain
+                             : Table::Style::kFaint);
     if (found.has_fault())
       faults += fmt::format("{} is wrong: {}.\n", found.kernel.label(), printable(*found.verdict->fault));
   }
@@ -72,8 +76,9 @@ std::string catalog_text(std::span<const Op> ops, const Catalog& catalog, Device
   for (const Op& op : ops) {
     std::vector<std::string> variants;
     for (const Kernel& row : catalog.table_for(op, device))
-      variants.push_back(row.origin == Origin::kHandWritten ? std::string(row.name)
-                                                            : fmt::format("{} ({})", row.name, name_of(row.origin)));
+      variants.push_back(row.origin == Origin::kHandWritten && !row.is_experimental
+                             ? std::string(row.name)
+                             : fmt::format("{} ({})", row.name, origin_text(row)));
     const ShapeForm& form = shape_form(op);
     std::string words;
     for (const char letter : form.words) words += letter == ' ' ? std::string(" +") : std::string(1, letter);
