@@ -1,4 +1,4 @@
-# Writes FUNCTION.cpp, which defines that function of bench/embedded.h as the text of the files, and adds it to TARGET.
+# Writes FUNCTION.cpp, which defines that function as the names and texts of the files, and adds it to TARGET.
 function(floorline_embed target function)
   set(entries "")
   foreach(file IN LISTS ARGN)
@@ -8,12 +8,19 @@ function(floorline_embed target function)
   endforeach()
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
   file(CONFIGURE OUTPUT ${function}.cpp @ONLY CONTENT [[
-#include "bench/embedded.h"
+#include <initializer_list>
+#include <span>
 
-std::span<const floorline::EmbeddedFile> floorline::@function@() {
-  static constexpr EmbeddedFile kFiles[] = {@entries@};
+#include "weights/embedded_file.h"
+
+namespace floorline {
+
+std::span<const EmbeddedFile> @function@() {
+  static const std::initializer_list<EmbeddedFile> kFiles{@entries@};
   return kFiles;
 }
+
+}  // namespace floorline
 ]])
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
   set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

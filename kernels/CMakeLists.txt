@@ -39,6 +39,8 @@ add_library(floorline_kernels STATIC ${sources})
 target_link_libraries(floorline_kernels PUBLIC floorline_weights PRIVATE hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 target_compile_definitions(floorline_kernels PUBLIC FLOORLINE_CUDA=$<BOOL:${FLOORLINE_HAS_CUDA}>
                            FLOORLINE_CUDNN_ATTENTION=$<BOOL:${FLOORLINE_HAS_CUDNN_ATTENTION}>)
+file(GLOB tables CONFIGURE_DEPENDS workbench/tables/*.json)
+floorline_embed(floorline_kernels shipped_tables ${tables})
 
 if(FLOORLINE_HAS_CUDA)
   target_sources(floorline_kernels PRIVATE ${cuda_host_sources})

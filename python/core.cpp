@@ -96,6 +96,9 @@ void bind_options(nb::module_& module) {
       .def_rw("head", &LoadOptions::head, nb::arg().none())
       .def_rw("threads", &LoadOptions::threads)
       .def_rw("random_weights", &LoadOptions::random_weights)
+      .def_rw("kernels", &LoadOptions::kernels)
+      .def_rw("tune", &LoadOptions::tune)
+      .def_rw("on_progress", &LoadOptions::on_progress)
       .def_rw("on_warning", &LoadOptions::on_warning)
       .def_rw("on_download", &LoadOptions::on_download);
   nb::class_<RunOptions>(module, "RunOptions")

@@ -103,6 +103,8 @@ if(NOT FLOORLINE_HAS_CUDA)
   return()
 endif()
 
+add_subdirectory(tuning)
+
 # For scripts/kernel-coverage: the op tests and the device's, with kernels that count the lines they execute.
 floorline_compile_for_emulator(counting_kernels ${FLOORLINE_KERNEL_SOURCES})
 target_link_libraries(counting_kernels PUBLIC floorline_emulator_runtime)

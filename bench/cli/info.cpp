@@ -59,7 +59,7 @@ std::string model_text(const Network& network) {
 }  // namespace
 
 void info_command(const Options& options) {
-  const auto [device, why_no_gpu] = choose_device(options.device, options.threads);
+  const auto [device, why_no_gpu, passed_over_gpu] = choose_device(options.device, options.threads);
   std::optional<LoadedModel> loaded;
   if (!options.models.empty()) loaded = load_model(options.models.front(), device, options);
   const Network* network = loaded ? &loaded->model->network() : nullptr;

@@ -4,20 +4,20 @@
 #include "bench/measure/ceiling_cache.h"
 #include "bench/measure/environment.h"
 #include "bench/report/format.h"
-#include "kernels/workbench/shape_text.h"
 #include "weights/error.h"
 
 namespace floorline {
 
 std::shared_ptr<const Device> announce_device(const Options& options) {
-  const auto [device, why_no_gpu] = choose_device(options.device, options.threads);
+  const auto [device, why_no_gpu, passed_over_gpu] = choose_device(options.device, options.threads);
   if (options.probe == Probe::kCupti && device->info().kind == DeviceKind::kCpu)
     fail("--probe cupti records what a GPU does, and this run is on the CPU. Use --probe events.");
   if (device->info().emulated) {
     note("the GPU is emulated on the CPU: the answers are real, and nothing is timed");
   } else if (!options.device.kind) {
-    // The first sentence is the cause. "info" gives the remedy too.
-    const std::string cause = why_no_gpu.empty() ? "it is the first GPU" : why_no_gpu.substr(0, why_no_gpu.find(". "));
+    // The first sentence is the cause. The rest is the remedy, which only someone with a GPU needs.
+    const size_t length = passed_over_gpu ? why_no_gpu.size() : why_no_gpu.find(". ");
+    const std::string cause = why_no_gpu.empty() ? "it is the first GPU" : why_no_gpu.substr(0, length);
     note(fmt::format("using {}: {}", format_device(device->info()), cause));
   }
   return device;
@@ -47,24 +47,21 @@ KernelChoice kernel_choice(const Options& options, const DeviceInfo& device, con
 }
 
 TuningOptions tuning_options(Tuning mode) {
-  // A profiler would slow what is timed, and its report would fill with trials.
-  return {.mode = mode == Tuning::kOn && nvtx_tool_attached() ? Tuning::kCached : mode,
+  const std::string_view hint = mode == Tuning::kAnew ? "" : kHowToSkipTuning;
+  return {.mode = mode,
           .folder = cache_folder(),
-          .on_timing =
-              [mode](const Op& op, size_t candidates) {
-                note(fmt::format("tuning {} {}: {}{}", name_of(op), shape_text(op),
-                                 format_count(candidates, "candidate"), mode == Tuning::kOn ? kHowToSkipTuning : ""));
-              },
+          .on_progress = [hint](const std::string& line) { note(fmt::format("{}{}", line, hint)); },
           .on_timed = forget_peak_memory};
 }
 
 LoadedModel load_model(const std::string& name, std::shared_ptr<const Device> device, const Options& options) {
-  ModelOptions model_options{.precision = options.precision,
-                             .fuse = options.fuse,
-                             .kernels = kernel_choice(options, device->info()),
-                             .tuning = tuning_options(options.tuning.value_or(Tuning::kCached)),
-                             .overlap_kernels = options.overlap_kernels,
-                             .warn = warn};
+  ModelOptions model_options{
+      .precision = options.precision,
+      .fuse = options.fuse,
+      .kernels = kernel_choice(options, device->info()),
+      .tuning = tuning_options(tuning_in_force(options.tuning.value_or(Tuning::kAuto), device->info())),
+      .overlap_kernels = options.overlap_kernels,
+      .warn = warn};
   LoadedModel loaded{.source = ModelSource(name, show_download)};
   loaded.setup = {.model = name,
                   .label = options.label,

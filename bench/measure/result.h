@@ -54,8 +54,6 @@ inline constexpr Names<Launch, 2> kLaunchNames{{{"graph", Launch::kGraph}, {"str
 inline constexpr Names<Padding, 2> kPaddingNames{{{"skip", Padding::kSkip}, {"compute", Padding::kCompute}}};
 inline constexpr Names<Probe, 4> kProbeNames{
     {{"none", Probe::kNone}, {"nvtx", Probe::kNvtx}, {"events", Probe::kEvents}, {"cupti", Probe::kCupti}}};
-inline constexpr Names<Tuning, 3> kTuningNames{
-    {{"on", Tuning::kOn}, {"cached", Tuning::kCached}, {"off", Tuning::kOff}}};
 inline constexpr Names<bool, 2> kSwitchNames{{{"on", true}, {"off", false}}};
 
 }  // namespace floorline

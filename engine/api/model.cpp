@@ -15,14 +15,15 @@
 namespace floorline {
 namespace {
 
-v1::ModelInfo describe_model(const Model& model) {
+v1::ModelInfo describe_model(const Model& model, const std::string& why_no_gpu) {
   const Network& network = model.network();
   const DeviceInfo& device = model.device().info();
   return {.model_type = std::string(network.model_type),
           .head = std::string(name_in(kHeadNames, network.head)),
           .device = device.kind == DeviceKind::kCpu ? "cpu" : fmt::format("cuda:{}", device.index),
           .params = count_params(network.graph),
-          .labels = network.labels};
+          .labels = network.labels,
+          .why_no_gpu = why_no_gpu};
 }
 
 DownloadProgress progress_for(const v1::LoadOptions& options) {
@@ -50,8 +51,9 @@ struct v1::Model::State {
   State(const std::string& name, LoadOptions given)
       : options(std::move(given)),
         source(name, progress_for(options)),
-        model(open_model(source, options)),
-        info(describe_model(*model)),
+        chosen(device_for(options)),
+        model(open_model(source, options, chosen.device)),
+        info(describe_model(*model, chosen.why_no_gpu)),
         runners(model) {}
 
   void poll() const {
@@ -118,6 +120,7 @@ struct v1::Model::State {
 
   const LoadOptions options;
   const ModelSource source;
+  const ChosenDevice chosen;
   const std::shared_ptr<const floorline::Model> model;
   const ModelInfo info;
   RunnerPool runners;

@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include "engine/runtime/device_choice.h"
 #include "weights/cache_folder.h"
 #include "weights/error.h"
 
@@ -24,16 +23,35 @@ void check_range(std::string_view option, std::optional<Number> value, Number le
 
 }  // namespace
 
-std::shared_ptr<const Model> open_model(const ModelSource& source, const v1::LoadOptions& options) {
+ChosenDevice device_for(const v1::LoadOptions& options) {
   const std::optional<DeviceChoice> choice = DeviceChoice::parse(options.device);
   if (!choice) fail("device: expected {}, found \"{}\".", DeviceChoice::kForms, options.device);
-  ModelOptions model_options{.precision = named_value("dtype", kPrecisionNames, options.dtype),
-                             .tuning = {.mode = Tuning::kCached, .folder = cache_folder()}};
-  if (options.on_warning) model_options.warn = options.on_warning;
+  ChosenDevice chosen = choose_device(*choice, options.threads);
+  if (chosen.passed_over_gpu && options.on_warning)
+    options.on_warning("running on the CPU, since the GPU cannot be used: " + chosen.why_no_gpu);
+  return chosen;
+}
+
+ModelOptions model_options_for(const v1::LoadOptions& options, const DeviceInfo& device) {
+  const auto on_progress = [poll = options.poll, show = options.on_progress](const std::string& line) {
+    if (poll) poll();
+    if (show) show(line);
+  };
+  ModelOptions made{.precision = named_value("dtype", kPrecisionNames, options.dtype),
+                    .kernels = KernelChoice::parse(options.kernels, device.kind),
+                    .tuning = {.mode = named_value("tune", kTuningNames, options.tune),
+                               .folder = cache_folder(),
+                               .on_progress = on_progress}};
+  if (options.on_warning) made.warn = options.on_warning;
+  return made;
+}
+
+std::shared_ptr<const Model> open_model(const ModelSource& source, const v1::LoadOptions& options,
+                                        std::shared_ptr<const Device> device) {
+  ModelOptions model_options = model_options_for(options, device->info());
   std::optional<Head> head;
   if (options.head) head = named_value("head", kHeadNames, *options.head);
 
-  std::shared_ptr<const Device> device = choose_device(*choice, options.threads).device;
   std::unique_ptr<WeightSource> weights = source.weights(options.random_weights);
   Network network = build_network(source.config(), *weights, head);
   return std::make_shared<Model>(std::move(network), std::move(weights), std::move(device), std::move(model_options));

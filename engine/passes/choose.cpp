@@ -76,11 +76,14 @@ std::vector<Kernel> Chooser::contenders_for(const Op& op) const {
   return kernels;
 }
 
+bool Chooser::may_rank(const Op& op) const { return named_for(op) || choice.family != Family::kLibrary; }
+
+bool Chooser::weighs_kernels(const Op& op) const { return may_rank(op) && contenders_for(op).size() > 1; }
+
 Kernel Chooser::kernel_for(const Op& op) const {
   std::vector<Kernel> kernels = contenders_for(op);
   const KernelChoice::Named* named = named_for(op);
-  if (kernels.size() > 1 && (named || choice.family != Family::kLibrary))
-    kernels = rank_by_time(kernels, times_of(op, kernels));
+  if (kernels.size() > 1 && may_rank(op)) kernels = rank_by_time(kernels, times_of(op, kernels));
 
   Kernel plainest = table_for(op).back();
   std::optional<std::string> fault;
@@ -98,19 +101,19 @@ std::optional<double> Chooser::best_us(const Op& op) const {
   return times.empty() ? std::nullopt : std::optional(time_in(times, kernel_for(op)));
 }
 
-bool Chooser::takes(const Op& merged) const {
-  if (choice.named.contains(name_of(merged))) return named_for(merged) != nullptr;
+bool Chooser::weighs_merging(const Op& merged) const {
+  const auto is_named = [&](const Op& op) { return choice.named.contains(name_of(op)); };
   const std::vector<Kernel> table = table_for(merged);
-  const std::vector<Op> parts = parts_of(merged);
-  if (table.empty() || choice.family == Family::kLibrary ||
-      std::ranges::any_of(parts, [&](const Op& part) { return choice.named.contains(name_of(part)); }) ||
-      contenders_for(merged).front().name == table.back().name)
-    return false;
+  return !table.empty() && choice.family != Family::kLibrary && !is_named(merged) &&
+         std::ranges::none_of(parts_of(merged), is_named) && contenders_for(merged).front().name != table.back().name;
+}
 
+bool Chooser::takes(const Op& merged) const {
+  if (!weighs_merging(merged)) return named_for(merged) != nullptr;
   const std::optional<double> together_us = best_us(merged);
-  if (!together_us) return choice.family == Family::kOwn && kernel_for(merged).name != table.back().name;
+  if (!together_us) return choice.family == Family::kOwn && kernel_for(merged).name != table_for(merged).back().name;
   double apart_us = 0;
-  for (const Op& part : parts) apart_us += best_us(part).value_or(0);
+  for (const Op& part : parts_of(merged)) apart_us += best_us(part).value_or(0);
   return *together_us < kClearlyFaster * apart_us;
 }
 

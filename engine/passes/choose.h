@@ -30,8 +30,13 @@ struct Chooser {
   // The candidates that tuning weighs, the default first. They share its layout, so that weights are stored once.
   std::vector<Kernel> contenders_for(const Op& op) const;
 
+  // Whether times have a say in kernel_for(), and in takes().
+  bool weighs_kernels(const Op& op) const;
+  bool weighs_merging(const Op& merged) const;
+
  private:
   const KernelChoice::Named* named_for(const Op& op) const;
+  bool may_rank(const Op& op) const;
   std::vector<Kernel> acceptable_for(const Op& op) const;
   std::optional<double> best_us(const Op& op) const;
 };

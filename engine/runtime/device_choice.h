@@ -24,7 +24,8 @@ struct DeviceChoice {
 
 struct ChosenDevice {
   std::shared_ptr<const Device> device;
-  std::string why_no_gpu;  // If "auto" fell back to the CPU.
+  std::string why_no_gpu;        // If "auto" fell back to the CPU,
+  bool passed_over_gpu = false;  // and whether it did so although there is one.
 };
 
 ChosenDevice choose_device(const DeviceChoice& choice, int threads);

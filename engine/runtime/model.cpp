@@ -11,6 +11,7 @@
 #include "engine/passes/generate.h"
 #include "engine/passes/merge.h"
 #include "engine/passes/prune.h"
+#include "engine/runtime/lineups.h"
 #include "kernels/clock.h"
 #include "kernels/workbench/check.h"
 #include "kernels/workbench/referee.h"
@@ -83,6 +84,14 @@ void prepare_kernels(Plan& plan, const DeviceInfo& device) {
   }
 }
 
+std::vector<Op> ops_to_choose_for(Graph graph, bool may_merge) {
+  std::vector<Op> ops;
+  ops.reserve(graph.nodes.size());
+  for (const Node& node : graph.nodes) ops.push_back(node.op);
+  if (may_merge) merge(graph, [&](const Op& merged) { return ops.push_back(merged), false; });
+  return ops;
+}
+
 }  // namespace
 
 Model::Model(Network network, std::unique_ptr<const WeightSource> weights, std::shared_ptr<const Device> device,
@@ -112,12 +121,7 @@ std::shared_ptr<const Plan> Model::plan(const PlanKey& key) const {
 }
 
 std::vector<Op> Model::ops_of(const PlanKey& key) const {
-  Plan plan = outline_plan(key);
-  std::vector<Op> ops;
-  ops.reserve(plan.graph.nodes.size());
-  for (const Node& node : plan.graph.nodes) ops.push_back(node.op);
-  if (options_.fuse) merge(plan.graph, [&](const Op& merged) { return ops.push_back(merged), false; });
-  return ops;
+  return ops_to_choose_for(outline_plan(key).graph, options_.fuse);
 }
 
 Plan Model::outline_plan(const PlanKey& key) const {
@@ -158,6 +162,9 @@ void Model::choose_kernels(Plan& plan) const {
       .table_for = [&](const Op& op) { return options_.kernels.catalog.table_for(op, device_->info().kind); },
       .find_fault = std::bind_front(&Model::fault_of, this),
       .times_of = std::bind_front(&Tuner::times_of, &tuner_)};
+  if (tuner_.has_budget())
+    tuner_.tune_within_budget(list_lineups(ops_to_choose_for(plan.graph, options_.fuse), chooser));
+
   // Layers repeat, and listing a library's candidates is slow.
   const auto once_for_each_shape = [](auto& known, const Op& op, const auto& decide) {
     const auto [entry, is_new] = known.try_emplace(shape_key(op));

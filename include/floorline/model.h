@@ -50,8 +50,12 @@ struct LoadOptions {
   // The model keeps these, and calls them on the thread that called it. They must not call the model.
   std::function<void(const std::string& warning)> on_warning = {};
   std::function<void(const std::string& file, int64_t done_bytes, int64_t total_bytes)> on_download = {};
-  std::function<void()> poll =
-      {};  // Between batches and tokens, and on the CPU between layers. Throw to stop the call.
+  // Between batches, tokens and the shapes that are tuned, and on the CPU between layers. Throw to stop the call.
+  std::function<void()> poll = {};
+  std::function<void(const std::string& line)> on_progress = {};  // Of tuning.
+
+  std::string kernels = "auto";
+  std::string tune = "auto";  // On a GPU, the first call in each bucket of shapes then tunes for up to 3 s.
 };
 
 struct RunOptions {
@@ -70,6 +74,7 @@ struct ModelInfo {
   std::string device;  // "cpu" or "cuda:N"
   int64_t params = 0;
   std::vector<std::string> labels;
+  std::string why_no_gpu;  // If "auto" chose the CPU.
 };
 
 // Any number of threads may call one at once. Copies share the weights. Bad input throws floorline::Error, and leaves

@@ -12,6 +12,7 @@
 #include "kernels/cuda/nvml.h"
 #include "kernels/cuda/status.h"
 #include "kernels/cuda/stream.h"
+#include "kernels/no_gpu.h"
 #include "weights/error.h"
 
 #ifdef FLOORLINE_CUDNN
@@ -43,7 +44,8 @@ int driver_version() {
 }
 
 int count_gpus() {
-  if (driver_version() == 0) fail("no NVIDIA driver was found. Install one, or in a container pass the GPU through.");
+  if (driver_version() == 0)
+    throw NoGpu("no NVIDIA driver was found. Install one, or in a container pass the GPU through.");
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorInsufficientDriver)
@@ -53,7 +55,8 @@ int count_gpus() {
         version_text(CUDART_VERSION), version_text(driver_version()));
   if (status == cudaErrorSystemDriverMismatch || status == cudaErrorCompatNotSupportedOnDevice)
     fail("the NVIDIA driver's library and kernel module differ in version. If it was just updated, restart.");
-  if (status == cudaErrorNoDevice) fail("the NVIDIA driver sees no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES.");
+  if (status == cudaErrorNoDevice)
+    throw NoGpu("the NVIDIA driver sees no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES.");
   check(status, "looking for GPUs");
   return count;
 }

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 
-#include "kernels/clock.h"
 #include "kernels/workbench/seeded_op.h"
 #include "weights/error.h"
 
@@ -14,13 +13,19 @@ namespace {
 constexpr int64_t kDistinctElements = 1 << 16;
 constexpr size_t kMostColdBytes = 512 << 20;
 constexpr int kMostCopies = 4096;
-constexpr int kMostWeightCopies = 128;  // Weights that need more are small enough to stay in cache in a model too.
 
 constexpr double kTurnUs = 300;  // Long beside the clock's error, and the launch of a graph.
 constexpr int kMostLaunchesToFillATurn = 128;
 constexpr int kLeastRounds = 3;
 constexpr int kMostRounds = 25;
-constexpr double kBudgetUs = 200e3;
+constexpr double kLongLaunchUs = 2000;  // The host's time is nothing beside it, so it needs no graph.
+constexpr double kMostOverrunUs = 300e3;
+
+// On a GPU, only weights that are fetched in a moment, and would take thousands of copies. A CPU's last cache may hold
+// much of a model.
+bool are_left_hot(size_t weight_bytes, size_t copies, const DeviceInfo& device) {
+  return device.kind == DeviceKind::kCpu ? copies > 128 : weight_bytes < 256 << 10;
+}
 
 // The copies of an op in a device's memory. They share the operands that are not cold.
 class Rotation {
@@ -33,7 +38,8 @@ class Rotation {
     const size_t wanted_bytes = std::min<size_t>(2 * device.info().cache_bytes, kMostColdBytes);
     const size_t wanted = cold_bytes > 0 ? 1 + wanted_bytes / cold_bytes : 1;
     if (cold == Cold::kEverything && wanted > kMostCopies) return;
-    copies_.assign(cold == Cold::kWeights && wanted > kMostWeightCopies ? 1 : wanted, seeded_.op());
+    copies_.assign(cold == Cold::kWeights && are_left_hot(cold_bytes, wanted, device.info()) ? 1 : wanted,
+                   seeded_.op());
 
     for (size_t i = 0; i < slots.size(); ++i) {
       const Slot& slot = slots[i];
@@ -99,10 +105,14 @@ class Contender {
     time_turn();  // It loads the code.
     fill_a_turn();
     if (device.info().kind == DeviceKind::kCpu) return;
+    if (launch_us_ > kLongLaunchUs) fill_a_turn();  // Or the host was interrupted.
+    if (launch_us_ > kLongLaunchUs) return;
     capture();
     fill_a_turn();  // The first guess had the host's time in it.
     capture();
   }
+
+  double likely_turn_us() const { return (replay_ ? 2 : 1) * launches_ * launch_us_; }
 
   void take_turn() { samples_.push_back(time_turn() / launches_); }
 
@@ -117,7 +127,8 @@ class Contender {
   }
 
   void fill_a_turn() {
-    launches_ = static_cast<int>(std::clamp<double>(launches_ * kTurnUs / time_turn(), 1, kMostLaunchesToFillATurn));
+    launch_us_ = time_turn() / launches_;
+    launches_ = static_cast<int>(std::clamp<double>(kTurnUs / launch_us_, 1, kMostLaunchesToFillATurn));
   }
 
   void capture() {
@@ -148,16 +159,21 @@ class Contender {
   std::unique_ptr<Timeline> bounds_;
   std::unique_ptr<Replay> replay_;
   int launches_ = 1;
+  double launch_us_ = 0;
   std::vector<double> samples_;
 };
 
 // A kernel that takes several times as long as the best sits out the later rounds.
-void take_turns(std::map<size_t, Contender>& contenders) {
+void take_turns(std::map<size_t, Contender>& contenders, const TimeLimits& limits, int64_t begin_ns) {
   constexpr double kHopeless = 3;
-  const int64_t begin_ns = now_ns();
+  const int64_t first_round_ns = limits.clock();
+  const auto has_time_for = [&](int round) {
+    const double left_us = limits.whole_us - Span{begin_ns, limits.clock()}.us();
+    if (round < kLeastRounds) return round == 0 || left_us > -kMostOverrunUs;
+    return round < kMostRounds && left_us > 0 && Span{first_round_ns, limits.clock()}.us() < limits.rounds_us;
+  };
   double best_us = INFINITY;
-  for (int round = 0; round < kMostRounds && (round < kLeastRounds || Span{begin_ns, now_ns()}.us() < kBudgetUs);
-       ++round) {
+  for (int round = 0; has_time_for(round); ++round) {
     for (auto& [index, contender] : contenders)
       if (round < 2 || contender.median_us() < kHopeless * best_us) contender.take_turn();
     best_us = INFINITY;
@@ -165,10 +181,19 @@ void take_turns(std::map<size_t, Contender>& contenders) {
   }
 }
 
+void check_survives(Stream& stream, size_t failed_kernel) {
+  try {
+    stream.synchronize();
+  } catch (const Error& error) {
+    throw KernelCrash(error.what(), failed_kernel);
+  }
+}
+
 }  // namespace
 
 std::vector<std::optional<double>> time_kernels(const Op& shapes, std::span<const Kernel> kernels, const Device& device,
-                                                Cold cold, bool overlaps) {
+                                                Cold cold, bool overlaps, const TimeLimits& limits) {
+  const int64_t begin_ns = limits.clock();
   device.make_current();
   size_t workspace_bytes = kBufferAlignment;
   for (const Kernel& kernel : kernels)
@@ -178,19 +203,23 @@ std::vector<std::optional<double>> time_kernels(const Op& shapes, std::span<cons
 
   std::map<Layout, Rotation> rotations;
   std::map<size_t, Contender> contenders;
+  std::vector<std::optional<double>> times;
+  double promised_us = 0;  // For the rounds of those so far.
   for (size_t i = 0; i < kernels.size(); ++i) {
+    if (i >= 2 && Span{begin_ns, limits.clock()}.us() + promised_us > limits.whole_us) break;
+    times.emplace_back();
     const Layout layout = kernels[i].weight_layout;
     Rotation& rotation = rotations.try_emplace(layout, shapes, layout, cold, device, *stream).first->second;
+    if (rotation.size() == 0) continue;
     try {
-      if (rotation.size() > 0)
-        contenders.try_emplace(i, kernels[i], rotation, device, *stream, workspace.get(), overlaps);
+      const auto added = contenders.try_emplace(i, kernels[i], rotation, device, *stream, workspace.get(), overlaps);
+      promised_us += kLeastRounds * added.first->second.likely_turn_us();
     } catch (const Error&) {
-      stream->synchronize();  // Throws if it has spoilt the device for the others.
+      check_survives(*stream, i);
     }
   }
-  take_turns(contenders);
+  take_turns(contenders, limits, begin_ns);
 
-  std::vector<std::optional<double>> times(kernels.size());
   for (auto& [index, contender] : contenders) times[index] = contender.median_us();
   return times;
 }

@@ -4,9 +4,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "kernels/workbench/bucket.h"
 #include "kernels/workbench/shape_text.h"
 #include "weights/error.h"
 #include "weights/json_file.h"
@@ -17,6 +19,8 @@ namespace floorline {
 namespace {
 
 namespace fs = std::filesystem;
+
+using Versions = std::map<std::string, std::string>;
 
 constexpr int kTuningSchema = 1;
 
@@ -50,14 +54,53 @@ class FolderLock {
   OpenFile file_;
 };
 
+TuningCache::Entries entries_in(const nlohmann::json& file) {
+  TuningCache::Entries entries;
+  for (const auto& [key, times] :
+       file.at("times_us").get<std::map<std::string, std::map<std::string, nlohmann::json>>>())
+    for (const auto& [label, time] : times) {
+      const double us = time.is_null() ? INFINITY : time.get<double>();
+      if (us <= 0) fail("a time is not positive");
+      entries[key][label] = us;
+    }
+  return entries;
+}
+
+std::vector<TuningCache::Neighbour> neighbours_in(const TuningCache::Entries& entries, const Op& op) {
+  const std::string key = shape_key(op), start = std::string(name_of(op)) + '(';
+  const Bucket bucket = bucket_of(op);
+  std::multimap<double, TuningCache::Neighbour> by_distance;
+  for (auto entry = entries.lower_bound(start); entry != entries.end() && entry->first.starts_with(start); ++entry) {
+    if (entry->first == key) {
+      by_distance.insert({-1, {entry->second, true}});
+    } else if (const std::optional<Bucket> other = bucket_of(op, entry->first); other && other->name == bucket.name) {
+      by_distance.insert({std::abs(std::log(other->batch_volume / bucket.batch_volume)), {entry->second}});
+    }
+  }
+  std::vector<TuningCache::Neighbour> neighbours;
+  neighbours.reserve(by_distance.size());
+  for (auto& [distance, neighbour] : by_distance) neighbours.push_back(std::move(neighbour));
+  return neighbours;
+}
+
 }  // namespace
 
-TuningCache::TuningCache(const fs::path& folder, const Device& device, bool overlaps, Warn warn)
+TuningCache::TuningCache(const fs::path& folder, const Device& device, bool overlaps, Warn warn,
+                         std::span<const EmbeddedFile> tables)
     : device_(name_device(device.info()) + (overlaps ? ", pdl" : "")),
       file_(folder / file_name_for(device_)),
       warn_(std::move(warn)) {
-  for (const auto& [name, version] : device.versions()) versions_[name] = version;
+  std::string with_versions = device_;
+  for (const auto& [name, version] : device.versions()) {
+    versions_[name] = version;
+    with_versions += ' ' + version;
+  }
+  file_for_versions_ = folder / file_name_for(with_versions);
+  for (const EmbeddedFile& table : tables)
+    if (table.name == file_name_for(device_)) read_table(table);
+
   std::error_code absent;
+  if (fs::exists(file_for_versions_, absent)) file_ = file_for_versions_;
   if (!fs::exists(file_, absent)) return;
   std::optional<FolderLock> lock;
   if (access(folder.c_str(), W_OK) == 0) lock.emplace(folder);
@@ -67,6 +110,12 @@ TuningCache::TuningCache(const fs::path& folder, const Device& device, bool over
 KernelTimes TuningCache::find(const Op& op) const {
   const auto found = entries_.find(shape_key(op));
   return found == entries_.end() ? KernelTimes() : found->second;
+}
+
+std::vector<TuningCache::Neighbour> TuningCache::find_in_bucket(const Op& op) const {
+  std::vector<Neighbour> neighbours = neighbours_in(entries_, op);
+  std::ranges::move(neighbours_in(table_, op), std::back_inserter(neighbours));
+  return neighbours;
 }
 
 void TuningCache::store(const Op& op, const KernelTimes& times) {
@@ -89,23 +138,36 @@ void TuningCache::read() {
   try {
     const nlohmann::json json = read_json(file_);
     if (json.at("schema").get<double>() > kTuningSchema) return set_aside("stale", "a newer floorline wrote it");
-    const auto versions = json.at("versions").get<std::map<std::string, std::string>>();
+    const auto versions = json.at("versions").get<Versions>();
+    // The command and Python may load different copies of a library, and would set each other's file aside for ever.
+    if (versions != versions_ && std::exchange(file_, file_for_versions_) != file_for_versions_) return read();
     if (versions != versions_)
       return set_aside("stale", fmt::format("it was filled with {}, and this is {}", json.at("versions").dump(),
                                             nlohmann::json(versions_).dump()));
 
-    std::map<std::string, KernelTimes> stored;
-    for (const auto& [key, times] :
-         json.at("times_us").get<std::map<std::string, std::map<std::string, nlohmann::json>>>())
-      for (const auto& [label, time] : times) {
-        const double us = time.is_null() ? INFINITY : time.get<double>();
-        if (us <= 0) fail("a time is not positive");
-        stored[key][label] = us;
-      }
+    Entries stored = entries_in(json);
     stored.merge(entries_);
     entries_ = std::move(stored);
   } catch (const std::exception&) {
     set_aside("damaged", "it is damaged");
+  }
+}
+
+// Another version of a library has other algorithms, so none of its times holds. Its variant is named as its version
+// is.
+void TuningCache::read_table(const EmbeddedFile& table) {
+  try {
+    const nlohmann::json json = nlohmann::json::parse(table.text);
+    if (json.at("schema") != kTuningSchema) fail("expected schema {}", kTuningSchema);
+    auto versions = json.at("versions").get<Versions>();
+    table_ = entries_in(json);
+    const auto is_of_another_version = [&](const auto& time) {
+      const auto here = versions_.find(time.first.substr(0, time.first.find(':')));
+      return here != versions_.end() && versions[here->first] != here->second;
+    };
+    for (auto& [key, times] : table_) std::erase_if(times, is_of_another_version);
+  } catch (const std::exception& error) {
+    warn_(fmt::format("ignoring the shipped table {}, since it is damaged: {}", table.name, error.what()));
   }
 }
 

@@ -9,6 +9,9 @@ class LoadOptions:
     head: str | None
     threads: int
     random_weights: bool
+    kernels: str
+    tune: str
+    on_progress: Callable[[str], None]
     on_warning: Callable[[str], None]
     on_download: Callable[[str, int, int], None]
 

@@ -49,6 +49,7 @@ class Model:
             setattr(options, name, value)
         options.on_warning = _warn
         options.on_download = _show_download
+        options.on_progress = _show
         self._source = source
         self._core = _core.Model(source.name, options)
         self.model_type: str = self._core.model_type
@@ -106,10 +107,20 @@ def load(
     head: str | None = None,
     threads: int | None = None,
     random_weights: bool = False,
+    kernels: str | None = None,
+    tune: str | bool | None = None,
 ) -> Model:
     """`model` is a folder, a hub name, a preset or a transformers model. The options are the command's."""
     source = find_source(model)
-    chosen = {"device": device, "dtype": dtype, "head": head, "threads": threads, "random_weights": random_weights}
+    chosen = {
+        "device": device,
+        "dtype": dtype,
+        "head": head,
+        "threads": threads,
+        "random_weights": random_weights,
+        "kernels": kernels,
+        "tune": ("on" if tune else "off") if isinstance(tune, bool) else tune,
+    }
     options = source.options | {name: value for name, value in chosen.items() if value is not None}
     return Model(dataclasses.replace(source, options=options))
 
@@ -126,6 +137,10 @@ def _warn(warning: str) -> None:
     warnings.warn(warning, RuntimeWarning, stacklevel=3)
 
 
+def _show(line: str) -> None:
+    print(f"floorline: {line}", file=sys.stderr)
+
+
 def _show_download(file: str, done_bytes: int, total_bytes: int) -> None:
     if done_bytes == total_bytes:
-        print(f"floorline: fetched {file} ({total_bytes / 1e6:.1f} MB)", file=sys.stderr)
+        _show(f"fetched {file} ({total_bytes / 1e6:.1f} MB)")

@@ -133,7 +133,7 @@ void fuzz_tuning(const fs::path& folder, std::string_view bytes) {
   put_file(open().file(), bytes);
   TuningCache cache = open();
   cache.store(Add{}, {{"vector", 1}});
-  if (open().find(Add{}).at("vector") != 1) std::abort();
+  if (open().find(Add{}).at("vector") != 1 || !cache.find_in_bucket(Add{}).at(0).is_same_shape) std::abort();
 }
 
 using Target = void (*)(const fs::path&, std::string_view);

@@ -1,10 +1,12 @@
 #include <gmock/gmock.h>
 
+#include <bit>
 #include <cmath>
 #include <fstream>
 #include <set>
 #include <thread>
 
+#include "kernels/workbench/bucket.h"
 #include "kernels/workbench/shape_text.h"
 #include "kernels/workbench/timing.h"
 #include "kernels/workbench/tuner.h"
@@ -100,8 +102,7 @@ TEST_F(Cache, LosesNothingToOthersThatWriteAtOnce) {
 }
 
 TEST_F(Cache, ThatIsStaleOrDamagedIsSetAsideWithOneMessage) {
-  const char* const cases[][3] = {{"\"instruction_set\": \"", "\"instruction_set\": \"OLD", ".stale"},
-                                  {"\"schema\": 1", "\"schema\": 2", ".stale"},
+  const char* const cases[][3] = {{"\"schema\": 1", "\"schema\": 2", ".stale"},
                                   {"\"schema\": 1", "\"schema\": 1e308", ".stale"},
                                   {"}", "", ".damaged"},
                                   {"times_us", "other", ".damaged"},
@@ -117,12 +118,61 @@ TEST_F(Cache, ThatIsStaleOrDamagedIsSetAsideWithOneMessage) {
   }
 }
 
+TEST_F(Cache, OfOtherVersionsIsLeftForThemAndNotUsed) {
+  TuningCache cache = reopen_with("\"instruction_set\": \"", "\"instruction_set\": \"OLD");
+  EXPECT_THAT(cache.find(linear_of(1)), IsEmpty());
+  cache.store(linear_of(2), {{"packed", 4}});
+  EXPECT_THAT(open().find(linear_of(1)), IsEmpty());
+  EXPECT_THAT(open().find(linear_of(2)), ElementsAre(Pair("packed", 4)));
+  EXPECT_THAT(warnings, IsEmpty());
+}
+
+// The name of a shape's bucket.
+std::string bucket(const Op& kind, const std::string& shape, Precision precision = Precision::kFp16) {
+  return bucket_of(parse_shape(kind, shape, precision, DeviceKind::kCuda)).name;
+}
+
+TEST(Buckets, EndAtEachPowerOfTwoOfWhatABatchDecides) {
+  for (int rows = 1; rows <= 1025; ++rows)
+    EXPECT_EQ(bucket(Linear{}, fmt::format("{}x24x40", rows)) != bucket(Linear{}, fmt::format("{}x24x40", rows + 1)),
+              std::has_single_bit<unsigned>(rows))
+        << rows;
+  EXPECT_EQ(bucket(Attention{}, "3x100x12x64+masked"), bucket(Attention{}, "4x128x12x64"));
+  EXPECT_EQ(bucket(CachedAttention{}, "1x159x12x64"), bucket(CachedAttention{}, "1x256x12x64"));
+  EXPECT_EQ(bucket(Conv{}, "33x1x28x28x32x3"), bucket(Conv{}, "64x1x28x28x32x3"));
+}
+
+TEST(Buckets, KeepAllElseApart) {
+  const std::vector names{bucket(Linear{}, "9x24x40"),
+                          bucket(Linear{}, "9x25x40"),
+                          bucket(Linear{}, "9x24x41"),
+                          bucket(Linear{}, "9x24x40+gelu"),
+                          bucket(Linear{}, "9x24x40+residual"),
+                          bucket(Linear{}, "9x24x40", Precision::kBf16),
+                          bucket(Linear{}, "9x24x40", Precision::kFp32),
+                          bucket(Linear{}, "9x24x40", Precision::kTf32),
+                          bucket(NormLinear{}, "9x24x40"),
+                          bucket(Attention{}, "1x16x12x64"),
+                          bucket(Attention{}, "1x16x16x48"),
+                          bucket(Attention{}, "1x16x12x64+causal")};
+  EXPECT_EQ(std::set(names.begin(), names.end()).size(), names.size());
+}
+
+TEST(Buckets, AreReadFromEveryOpsKeyAndNothingElse) {
+  for (const Op& kind : one_of_each_op())
+    for (const std::string_view shape : shape_form(kind).usual)
+      EXPECT_TRUE(bucket_of(kind, shape_key(parse_shape(kind, shape, Precision::kFp16, DeviceKind::kCuda)))) << shape;
+  for (const char* key : {"", "linear(", "linear( ", "linear( 1x2", "linear( 1x2x3x4", "linear( 0x2x3",
+                          "linear( -1x2x3", "linear( 99999999999x2x3", "linear( 1yx2x3"})
+    EXPECT_FALSE(bucket_of(Linear{}, key)) << key;
+}
+
 class Tuners : public Cache {
  protected:
   // Whether it timed them, and how many times it then knew.
   std::pair<bool, size_t> tune(Tuning mode, size_t candidates) {
     bool has_timed = false;
-    Tuner tuner(*device_, {mode, folder.path() / "cache", [&](const Op&, size_t) { has_timed = true; }}, false,
+    Tuner tuner(*device_, {mode, folder.path() / "cache", [&](const std::string&) { has_timed = true; }}, false,
                 [this](const std::string& text) { warnings.push_back(text); });
     std::vector kernels = kernels_for(linear_of(1), DeviceKind::kCpu);
     kernels.resize(candidates);

@@ -222,3 +222,18 @@ for run in range(100_000):
 """
     early, late = map(int, printed_by(START.replace('"cpu"', '"cpu", threads=1') + code).split())
     assert late - early < 1e6
+
+
+def test_tuning_shows_its_progress_once(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("FLOORLINE_CACHE", str(tmp_path / "cache"))
+    folder = copy_with_config(
+        TINY_BERT, tmp_path / "wide", hidden_size=64, num_attention_heads=2, intermediate_size=4096
+    )
+
+    def lines_with(**options):
+        package.load(folder, device="cpu", random_weights=True, **options).run("the cat")
+        return capsys.readouterr().err.count("floorline: tuning linear")
+
+    assert [lines_with(), lines_with(tune=False), lines_with(tune=True), lines_with(tune="on")] == [0, 0, 2, 0]
+    with pytest.raises(package.FloorlineError, match='no variant "quick"'):
+        lines_with(kernels="linear=quick")

@@ -1,12 +1,18 @@
 #include "kernels/device.h"
 
+#include <filesystem>
+
+#include "kernels/no_gpu.h"
 #include "kernels/nvidia_libraries.h"
 #include "weights/error.h"
 
 namespace floorline {
 
 std::shared_ptr<const Device> open_cuda(int /*index*/) {
-  fail("this build has no CUDA. Install CUDA Toolkit 12 or 13, put nvcc on the PATH, and build in a fresh folder.");
+  constexpr const char* kReason =
+      "this build has no CUDA. Install CUDA Toolkit 12 or 13, put nvcc on the PATH, and build in a fresh folder.";
+  if (std::error_code absent; std::filesystem::exists("/dev/nvidiactl", absent)) throw Error(kReason);
+  throw NoGpu(kReason);
 }
 
 std::vector<NvidiaLibrary> find_nvidia_libraries() {

@@ -1,0 +1,57 @@
+#include "engine/runtime/lineups.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "engine/runtime/cost.h"
+#include "kernels/workbench/shape_text.h"
+
+namespace floorline {
+namespace {
+
+// Only the order matters, so one made-up GPU serves for all.
+double likely_us(const Op& op) {
+  constexpr double kLaunchUs = 2;
+  double pairs = 0;
+  if (const Attention* attention = attention_in(op)) pairs = 1.0 * attention->q.rows * attention->most_keys();
+  if (const auto* cached = std::get_if<CachedAttention>(&op)) pairs = 1.0 * cached->y.rows * cached->shape.context;
+  return kLaunchUs + cost_of(op, pairs).floor_us({.flops_per_second = 300e12, .bytes_per_second = 2e12});
+}
+
+std::vector<const Op*> shapes_by_likely_time(std::span<const Op> ops) {
+  std::vector<std::pair<const Op*, double>> totals;
+  std::map<std::string, size_t> places;
+  for (const Op& op : ops) {
+    const auto [place, is_new] = places.try_emplace(shape_key(op), totals.size());
+    if (is_new) totals.emplace_back(&op, 0);
+    totals[place->second].second += likely_us(op);
+  }
+  std::ranges::stable_sort(totals, {}, [](const auto& total) { return -total.second; });
+  std::vector<const Op*> shapes;
+  shapes.reserve(totals.size());
+  for (const auto& [op, us] : totals) shapes.push_back(op);
+  return shapes;
+}
+
+}  // namespace
+
+std::vector<Lineup> list_lineups(std::span<const Op> ops, const Chooser& chooser) {
+  std::vector<Lineup> lineups;
+  std::set<std::string> listed;
+  const auto add = [&](const Op& op) {
+    if (listed.insert(shape_key(op)).second) lineups.push_back({op, chooser.contenders_for(op)});
+  };
+  for (const Op* op : shapes_by_likely_time(ops)) {
+    const std::vector<Op> parts = parts_of(*op);
+    if (!parts.empty() && chooser.weighs_merging(*op)) {
+      std::ranges::for_each(parts, add);  // Its time is of no use without theirs.
+      add(*op);
+    } else if ((parts.empty() || chooser.choice.named.contains(name_of(*op))) && chooser.weighs_kernels(*op)) {
+      add(*op);
+    }
+  }
+  return lineups;
+}
+
+}  // namespace floorline
