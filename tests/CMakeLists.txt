@@ -112,6 +112,7 @@ if(NOT FLOORLINE_HAS_CUDA)
 endif()
 
 add_subdirectory(microbenchmarks)
+add_subdirectory(tuning)
 
 # For scripts/kernel-coverage: the op tests and the device's, with kernels that count the lines they execute.
 floorline_compile_for_emulator(counting_kernels ${FLOORLINE_KERNEL_SOURCES})

@@ -14,6 +14,7 @@
 #include "kernels/cuda/status.h"
 #include "kernels/cuda/stream.h"
 #include "kernels/cuda/wgmma_layout.h"
+#include "kernels/no_gpu.h"
 #include "weights/error.h"
 
 #ifdef FLOORLINE_CUPTI
@@ -42,7 +43,8 @@ int driver_version() {
 }
 
 int count_gpus() {
-  if (driver_version() == 0) fail("no NVIDIA driver was found. Install one, or in a container pass the GPU through.");
+  if (driver_version() == 0)
+    throw NoGpu("no NVIDIA driver was found. Install one, or in a container pass the GPU through.");
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorInsufficientDriver)
@@ -52,7 +54,8 @@ int count_gpus() {
         version_text(CUDART_VERSION), version_text(driver_version()));
   if (status == cudaErrorSystemDriverMismatch || status == cudaErrorCompatNotSupportedOnDevice)
     fail("the NVIDIA driver's library and kernel module differ in version. If it was just updated, restart.");
-  if (status == cudaErrorNoDevice) fail("the NVIDIA driver sees no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES.");
+  if (status == cudaErrorNoDevice)
+    throw NoGpu("the NVIDIA driver sees no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES.");
   check(status, "looking for GPUs");
   return count;
 }

@@ -220,7 +220,7 @@ Support supports_linear_skinny(const Linear& op, const DeviceInfo& device) {
   return has_tensor_cores(op.y.dtype, device);
 }
 
-// Those that split come first, if there are any.
+// Those that split come last, if there are any.
 int linear_skinny_candidates(const Linear& op, const DeviceInfo& device) {
   return kSkinnyCandidates * (is_worth_splitting(op, device) ? 2 : 1);
 }
@@ -230,7 +230,7 @@ size_t linear_skinny_workspace_bytes(const Linear& op, const DeviceInfo& device)
 }
 
 void launch_linear_skinny(const Linear& op, const LaunchContext& context) {
-  if (is_worth_splitting(op, context.device) && context.candidate < kSkinnyCandidates) {
+  if (context.candidate >= kSkinnyCandidates) {
     add_partial_sums(op, kSkinny.launch(op, context), context);
   } else {
     launch_skinny<false>(op, {}, whole_depth(op), {}, context);
