@@ -83,7 +83,7 @@ void list_kernels(ShapeFindings& shape, const Chooser& chooser, const KernelTime
                   std::span<const std::string> names) {
   const Op& op = shape.op;
   const std::string chosen = chooser.kernel_for(op).label();
-  if (!parts_of(op).empty()) shape.is_taken = chooser.takes(op);
+  if (!parts_of(op).empty()) shape.is_taken = chooser.saving_us(op).has_value();
   shape.cost = cost_of(op, seeded_pairs(op));
   for (const Kernel& row : chooser.table_for(op)) {
     if (!names.empty() && std::ranges::count(names, row.name) == 0) continue;
