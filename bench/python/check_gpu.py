@@ -4,7 +4,6 @@ import argparse
 import os
 import signal
 import sys
-import sysconfig
 import tempfile
 import time
 from pathlib import Path
@@ -65,7 +64,8 @@ def variables_for_steps(work: Path) -> dict[str, str]:
     return {
         "PATH": f"{os.environ.get('PATH', os.defpath)}:{toolkit}/bin",
         "FLOORLINE_FIXTURES": str(work / "fixtures"),
-        "FLOORLINE_SITE_PACKAGES": sysconfig.get_path("purelib"),  # cuBLASLt and cuDNN may be there only as wheels.
+        # cuBLASLt and cuDNN may be there only as wheels. The toolkit's come first, as they do for `scripts/run`.
+        "FLOORLINE_VENV": sys.prefix,
         "TORCHINDUCTOR_CACHE_DIR": str(work / INDUCTOR_CACHE),
         "RC_PARAMS": "seed=1",
         "HF_HUB_OFFLINE": "1",

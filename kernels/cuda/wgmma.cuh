@@ -36,7 +36,7 @@ __device__ __forceinline__ void fence_shared_for_wgmma() {
 template <int kCount>
 __device__ __forceinline__ void pin_accumulators(float (&accumulators)[kCount]) {
 #pragma unroll
-  for (float& value : accumulators) asm volatile("" : "+f"(value) : : "memory");
+  for (int i = 0; i < kCount; ++i) asm volatile("" : "+f"(accumulators[i]) : : "memory");
 }
 
 // Comes before a run of products, and after any other access to their accumulators.

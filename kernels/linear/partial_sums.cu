@@ -33,15 +33,16 @@ __device__ __forceinline__ Pack<T> finish_pack(const Linear& op, PartialSums sum
     for (int i = 0; i < kSlicesInFlight * kPack; ++i) y[i % kPack] += halves[i / kPack][i % kPack / 4][i % 4];
   }
 #pragma unroll
-  for (int i = 0; i < kPack; ++i) y[i] += bias[i] + residual[i];
+  for (int i = 0; i < kPack; ++i) y[i] = y[i] + bias[i] + residual[i];
   activate(op.function, y);
   const Pack<T> rounded = narrow_pack<T>(y);
   store_16_bytes(op.y.row<T>(row) + column, rounded.bytes);
   return rounded;
 }
 
+// Asking for only one block a multiprocessor frees ptxas to spend registers, and so to start all the loads at once.
 template <typename T>
-__global__ void __launch_bounds__(kThreads) linear_partial_sums(Linear op, PartialSums sums, Overlap overlap) {
+__global__ void __launch_bounds__(kThreads, 1) linear_partial_sums(Linear op, PartialSums sums, Overlap overlap) {
   const int column = (blockIdx.x * kThreads + threadIdx.x) * kPack;
   const Pack<T> bias = load_pack<T>(op.bias, 0, column);
   wait_for_earlier_kernel(overlap);
@@ -49,7 +50,8 @@ __global__ void __launch_bounds__(kThreads) linear_partial_sums(Linear op, Parti
 }
 
 template <typename T>
-__global__ void __launch_bounds__(kThreads) linear_norm_partial_sums(LinearNorm op, PartialSums sums, Overlap overlap) {
+__global__ void __launch_bounds__(kThreads, 1)
+    linear_norm_partial_sums(LinearNorm op, PartialSums sums, Overlap overlap) {
   const LayerNorm& norm = op.norm;
   const int row = blockIdx.x, column = threadIdx.x * kPack;
   const bool is_inside = column < norm.y.width;

@@ -65,7 +65,7 @@ class CudaWrapperFromSm80 : public CudaStreamTest {
  protected:
   void SetUp() override {
     CudaStreamTest::SetUp();
-    if (device && device->info().compute_capability < 80) GTEST_SKIP() << "no GPU: this one is older than sm_80";
+    if (device && device->info().compute_capability < 80) GTEST_SKIP() << "this GPU is older than sm_80";
   }
 };
 

@@ -59,6 +59,7 @@ INSTANTIATE_TEST_SUITE_P(, ImageNets, kBothDevices, device_name);
 using CudaImageNets = CudaTest;
 
 TEST_F(CudaImageNets, OurOwnKernelsRunTheMnistNetInThreeSteps) {
+  if (device->info().compute_capability < 80) GTEST_SKIP() << "this GPU is older than sm_80";
   const Batch batch = wavy_images({2, 1, 28, 28});
   Executor executor(
       seeded_mnist(device, {.precision = Precision::kFp16, .kernels = {.family = KernelChoice::Family::kOwn}}));

@@ -98,6 +98,7 @@ TEST_P(CudaParity, KernelsForFewRowsServeAWholeModel) {
   for (const char* op : {"linear", "norm_linear"}) {
     for (const auto& [variant, precision, bound] :
          {std::tuple{"matrix_vector", Precision::kFp32, 1e-5}, {"skinny", Precision::kFp16, kFp16Bound}}) {
+      if (precision == Precision::kFp16 && device->info().compute_capability < 80) continue;
       Executor executor(tiny.load(device, {.precision = precision, .kernels = {.named = {{op, {variant}}}}}),
                         {.round_capacity = false});
       executor.run(batch);

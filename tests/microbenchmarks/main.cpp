@@ -59,6 +59,7 @@ double step_us(const Way& way, const Device& device) {
   std::vector<double> samples(gpu.emulated ? 1 : kRounds);
   for (double& us : samples) {
     stream->fill(words, std::byte{0}, bytes);
+    give_the_host_a_head_start(context);
     bounds->mark(0);
     replay ? replay->launch() : queue();
     bounds->mark(1);

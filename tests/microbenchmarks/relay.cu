@@ -32,6 +32,13 @@ __device__ void wait_for_the_grid(int32_t* arrivals, int32_t goal) {
   __syncthreads();
 }
 
+__global__ void idle() {
+#ifdef __CUDACC__
+  constexpr long long kCycles = 10'000'000;
+  for (const long long start = clock64(); clock64() - start < kCycles;) continue;
+#endif
+}
+
 __global__ void one_step(Relay relay, int step, Overlap overlap) {
   wait_for_earlier_kernel(overlap);
   take_step(relay, step);
@@ -45,6 +52,8 @@ __global__ void every_step(Relay relay) {
 }
 
 }  // namespace
+
+void give_the_host_a_head_start(const LaunchContext& context) { launch(idle, {.grid = 1, .block = 1}, context); }
 
 void relay_across_kernels(const Relay& relay, const LaunchContext& context) {
   for (int step = 0; step < relay.steps; ++step)

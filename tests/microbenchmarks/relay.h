@@ -15,6 +15,9 @@ struct Relay {
   int steps = 0;
 };
 
+// Keeps the stream busy for some milliseconds, in which the host queues what follows.
+void give_the_host_a_head_start(const LaunchContext& context);
+
 void relay_across_kernels(const Relay& relay, const LaunchContext& context);   // A kernel for each step.
 void relay_across_barriers(const Relay& relay, const LaunchContext& context);  // One kernel, with grid barriers.
 

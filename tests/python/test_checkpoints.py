@@ -87,6 +87,16 @@ def test_200_greedy_tokens_are_those_of_transformers(floorline, transformers):
 
 
 @pytest.mark.full
+def test_decoding_across_an_emulated_h100_gives_the_tokens_of_transformers(emulated, transformers):
+    encoded = transformers.AutoTokenizer.from_pretrained(GPT2)("The meaning of", return_tensors="pt")
+    model = transformers.AutoModelForCausalLM.from_pretrained(GPT2)
+    [expected] = model.generate(**encoded, max_new_tokens=3, do_sample=False)
+    options = ["--max-new-tokens", 3, "--kernels", "cached_attention=flash_decoding:1,choose=split_row"]
+    [answer] = emulated.lines("run", GPT2, "The meaning of", *options, env={"FLOORLINE_EMULATOR_GPU": "h100"})
+    assert answer["ids"] == expected[-3:].tolist()
+
+
+@pytest.mark.full
 def test_xlm_roberta_matches_transformers(floorline, transformers, tmp_path):
     model, texts = (
         "FacebookAI/xlm-roberta-base",

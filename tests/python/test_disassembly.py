@@ -80,6 +80,12 @@ def test_results_are_stored_128_bits_at_a_time(kernels, name):
         assert count(code, r"STG\..*128") == count(code, r"STG?\.") > 0, key
 
 
+def test_six_slices_of_partial_sums_are_loaded_before_any_is_added(kernels):
+    for key, code in instances(kernels, "partial_sums", 80):
+        between_sums = " ".join(code).split("FADD")
+        assert max(len(re.findall(r"LDG\S*128", run)) for run in between_sums) >= 12, key
+
+
 def test_two_blocks_of_skinny_fit_in_a_multiprocessors_registers(registers):
     for key, of_a_thread in instances(registers, "linear_skinny"):
         assert of_a_thread <= 128, key

@@ -296,6 +296,13 @@ def test_what_failed_its_checks_is_left_out(checked, publish, tmp_path, step, pl
     assert (tables.keys(), "wgmma" in json.dumps(tables)) == (shipped, False)
 
 
+@pytest.mark.parametrize("outcome", ["FAILED", "TIMED OUT", "NOT RUN"])
+def test_no_table_ships_unless_every_parity_check_passed(checked, publish, tmp_path, outcome):
+    first = checked.archive("first")
+    step = next(f"parity {step['name']}" for step in first.summary["steps"] if step["stage"] == "parity")
+    assert publish(altered(first, tmp_path, {step: outcome}))[1] == {}
+
+
 @pytest.mark.parametrize(
     ("replacing", "reason"),
     [

@@ -24,7 +24,7 @@ def test_only_a_gpu_with_no_profiler_tunes_unasked(request, tmp_path, program, v
 
 def test_times_at_one_length_choose_and_merge_for_its_bucket_alone(emulated, tmp_path):
     work = [TINY_BERT, "--dtype", "fp16"]
-    env = tuned_as_if(emulated, tmp_path, *work, "--seq", 16, fastest=["skinny"])
+    env = tuned_as_if(emulated, tmp_path, *work, "--seq", 16, fastest=["skinny"], merging=["norm_linear"])
 
     def variants(*arguments):
         return emulated.document("profile", *work, *ONCE, *arguments, env=env)["variants"]
@@ -38,16 +38,44 @@ def test_times_at_one_length_choose_and_merge_for_its_bucket_alone(emulated, tmp
     assert {(row["merged"], row["tuned_us"]) for row in rows} == {(True, None)}  # No time is given as this shape's.
 
 
-@needs_checkpoints
-def test_the_example_with_a_tuned_plan(emulated, tmp_path):
-    work = [SST2, "--seq", 16, "--dtype", "fp16"]
-    env = tuned_as_if(emulated, tmp_path, *work, fastest=["skinny"])
-    rows = emulated.document("kernels", "list", *work, "--op", "linear,norm_linear", env=env)["results"]
-    assert {(row["variant"], row["merged"]) for row in rows if row["chosen"]} == {("skinny", None), ("skinny", True)}
+@pytest.mark.parametrize(("norm_linear_us", "expected"), [(0.5, "norm_linear"), (2, "linear_norm")])
+def test_a_norm_joins_the_product_with_which_it_saves_more(emulated, tmp_path, norm_linear_us, expected):
+    work = [TINY_BERT, "--dtype", "fp16", "--seq", 16, "--head", "none"]
+    listing = emulated.document("kernels", "list", *work)
+    us_of = {"linear_norm": 1, "norm_linear": norm_linear_us}
+    times_us = {
+        row["tuning_key"]: dict.fromkeys(["cublaslt", "skinny", "warp_per_row"], us_of.get(row["op"], 5))
+        for row in listing["results"]
+    }
+    env = write_tuning_cache(tmp_path, listing["environment"], times_us)
+    layers = emulated.document("profile", *work, *ONCE, env=env)["layers"]
+    ops = [step["op"] for layer in layers for step in layer["steps"]]
+    assert ops.count(expected) == {"norm_linear": 3, "linear_norm": 4}[expected]  # No product follows the last norm.
 
-    [answer] = emulated.lines("run", SST2, SENTENCE, "--dtype", "fp16", "--launch", "stream", env=env)
-    assert answer["label"] == "POSITIVE"
-    assert answer["logits"] == pytest.approx([-1.5607, 1.6123], rel=2e-2)
+
+@needs_checkpoints
+@pytest.mark.parametrize(
+    ("dtype", "texts", "variant", "merged_op"),
+    [
+        ("fp32", 1, "matrix_vector", None),
+        ("fp16", 1, "skinny", "linear_norm"),
+        pytest.param("fp16", 1, "skinny", "norm_linear", marks=pytest.mark.full),
+        ("fp16", 1, "wgmma", None),
+        pytest.param("fp16", 5, "split_k", "linear_norm", marks=pytest.mark.full),
+    ],
+)
+def test_the_example_with_a_tuned_plan_on_an_emulated_h100(emulated, tmp_path, dtype, texts, variant, merged_op):
+    options = ["--dtype", dtype, *(["--kernels", "experimental"] if variant == "wgmma" else [])]
+    work = [SST2, "--batch", texts, "--seq", 16, *options]
+    env = tuned_as_if(emulated, tmp_path, *work, fastest=[variant], merging=[merged_op], gpu="h100")
+    rows = emulated.document("kernels", "list", *work, env=env)["results"]
+    ops = {row["op"] for row in rows if row["chosen"] and row["variant"] == variant and row["merged"] is not False}
+    assert ops == {"linear", merged_op} - {None}
+
+    answers = emulated.lines("run", SST2, *[SENTENCE] * texts, *options, "--launch", "stream", env=env)
+    assert [answer["label"] for answer in answers] == ["POSITIVE"] * texts
+    for answer in answers:
+        assert answer["score"] == pytest.approx(0.9598, abs=5e-5 if dtype == "fp32" else 1e-3)
 
 
 def test_a_cache_of_the_first_release_decides(floorline, tmp_path):

@@ -51,7 +51,7 @@ IMPORTER = os.getpid()
 sys.modules["baselines.baseline"] = types.SimpleNamespace(Baseline=Baseline)
 sys.modules["baselines.models"] = types.SimpleNamespace(import_classes=str)
 if "STARTS_CUDA" in os.environ:
-    driver = types.SimpleNamespace(cuDeviceGetCount=lambda count: 0)
+    driver = types.SimpleNamespace(cuDeviceGetCount=lambda count: 0 if os.getpid() == IMPORTER else 3)
     ctypes.CDLL = lambda name, *mode, real=ctypes.CDLL: driver if name else real(name)
 sys.argv = sys.argv[2:]
 exec(sys.argv[0])

@@ -15,21 +15,20 @@ def write_tuning_cache(folder, environment, times_us):
     return {"FLOORLINE_CACHE": str(folder)}
 
 
-def tuned_as_if(emulated, folder, *work, fastest=()):
-    """A cache for the shapes of `kernels list WORK`, and so for their buckets.
+def tuned_as_if(emulated, folder, *work, fastest=(), merging=(), gpu=""):
+    """A cache for the shapes of `kernels list WORK`, and so for their buckets, on that emulated GPU.
 
-    The variants in `fastest` win in that order, then the other hand-written ones, then the libraries. Merging pays
-    unless it would displace one of `fastest`.
+    The variants in `fastest` win in that order, then the other hand-written ones, then the libraries. Of the merged
+    ops, only those in `merging` beat their parts.
     """
-    document = emulated.document("kernels", "list", *work)
+    machine = {"FLOORLINE_EMULATOR_GPU": gpu}
+    document = emulated.document("kernels", "list", *work, env=machine)
     times_us = {}
     for row in document["results"]:
         if row["needs"]:
             continue
         label = row["variant"] + (f":{row['candidate']}" if row["candidate"] else "")
         rank = fastest.index(row["variant"]) if row["variant"] in fastest else len(fastest)
-        us = 4 ** (rank + (row["origin"] == "library"))
-        times_us.setdefault(row["tuning_key"], {})[label] = (
-            1 if row["op"] == "layer_norm" else us / (1 + (row["merged"] is not None))
-        )
-    return write_tuning_cache(folder, document["environment"], times_us)
+        factor = 1 if row["merged"] is None else 0.1 if row["op"] in merging else 100
+        times_us.setdefault(row["tuning_key"], {})[label] = factor * 2 ** (rank + (row["origin"] == "library"))
+    return machine | write_tuning_cache(folder, document["environment"], times_us)

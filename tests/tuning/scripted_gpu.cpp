@@ -18,6 +18,7 @@ class ScriptedTimeline final : public Timeline {
     script_.marks_since_recording += script_.has_recorded;
   }
   double elapsed_us(int from, int to) const override { return us_.at(to) - us_.at(from); }
+  void wait_for(int /*moment*/) override {}  // Marking has waited.
 
  private:
   Stream& stream_;

@@ -23,6 +23,7 @@ def import_packages(model_type: str) -> None:
 
 
 def has_started_cuda() -> bool:
+    """To be asked before a fork: in the copy, the driver says that it has not been started either way."""
     try:
         driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
     except OSError:
@@ -30,7 +31,7 @@ def has_started_cuda() -> bool:
     return bool(driver.cuDeviceGetCount(ctypes.byref(ctypes.c_int())) != CUDA_ERROR_NOT_INITIALIZED)
 
 
-def become_worker(mode: str, channel: int, log_file: str) -> None:
+def become_worker(mode: str, channel: int, log_file: str, is_cuda_lost: bool) -> None:
     with open(log_file, "wb") as log:
         os.dup2(log.fileno(), sys.stdout.fileno())
         os.dup2(log.fileno(), sys.stderr.fileno())
@@ -39,7 +40,7 @@ def become_worker(mode: str, channel: int, log_file: str) -> None:
     prctl = ctypes.CDLL(None).prctl
     prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     prctl(PR_SET_NAME, mode.encode())  # For ps to show.
-    if has_started_cuda():  # Some package did so as it was imported, and CUDA does not survive a fork.
+    if is_cuda_lost:  # Some package started it as it was imported, and CUDA does not survive a fork.
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:-1], mode])
     os.set_inheritable(CHANNEL, False)
 
@@ -70,8 +71,9 @@ def fork_worker(request: dict[str, Any], channel: int) -> int:
     try:
         import_packages(request["config"]["model_type"])
         sys.stdout.flush()
+        is_cuda_lost = has_started_cuda()
         if (process := fork_orphan()) == 0:
-            become_worker(request["mode"], channel, request["log"])
+            become_worker(request["mode"], channel, request["log"], is_cuda_lost)
         return process
     finally:
         os.close(channel)

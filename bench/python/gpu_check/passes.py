@@ -32,13 +32,13 @@ class Pass:
 
 INFO_SECONDS = 20
 PASSES = {
-    # `speed` has its 270 s whatever happens before it. What has never passed on a GPU comes after it.
+    # `speed` has its 245 s whatever happens before it. What has never passed on a GPU comes after it.
     "first": Pass(
         410,
         (
             Slot(85, (correctness.tests, correctness.parity)),
-            Slot(35, (timing.tuning,)),
-            Slot(270, (timing.speed,)),
+            Slot(60, (timing.tuning,)),
+            Slot(245, (timing.speed,)),
             Slot(45, (correctness.trials,)),
             Slot(35, (timing.default_plan,)),
             Slot(85, (timing.pdl,)),

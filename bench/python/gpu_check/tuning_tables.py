@@ -7,7 +7,6 @@ from typing import Any
 
 from .figures import positive
 from .findings import Findings
-from .step import Outcome
 
 SCHEMA = 1
 EXPERIMENTAL_VARIANTS = ("wgmma",)
@@ -20,10 +19,7 @@ def file_name_for(device: str) -> str:
 
 def objection(findings: Findings, has_pdl: bool) -> str | None:
     """A table decides every user's kernels, so the plans that it makes must have agreed with PyTorch."""
-    for stage in ("tests", "parity"):
-        if not findings.outcomes(stage) or Outcome.FAILED in findings.outcomes(stage):
-            return f"`{stage}` failed, or is missing"
-    for stage in ("speed", "pdl") if has_pdl else ("speed",):
+    for stage in ["tests", "parity", "speed", *["pdl"] * has_pdl]:
         if not findings.all_passed(stage):
             return f"not all of `{stage}` passed"
     return "PDL did not pass its trials" if has_pdl and not findings.has_passed_trials("pdl") else None
