@@ -42,11 +42,11 @@ template <typename Op>
 struct Variant {
   std::string_view name;
   Origin origin = Origin::kHandWritten;
-  bool is_experimental = false;  // It has yet to pass on a real GPU, so it runs only when it is asked for.
-  Layout weight_layout = Layout::kRows;                               // Of the weights that are matrices.
-  Support (*supports)(const Op&, const DeviceInfo&) = nullptr;        // Null: anything.
-  int (*candidates)(const Op&, const DeviceInfo&) = nullptr;          // Null: one.
-  size_t (*workspace_bytes)(const Op&, const DeviceInfo&) = nullptr;  // Null: none.
+  bool is_experimental = false;          // It has yet to pass on a real GPU, so it runs only when it is asked for.
+  Layout weight_layout = Layout::kRows;  // Of the weights that are matrices.
+  Support (*supports)(const Op&, const DeviceInfo&) = nullptr;                                        // Null: anything.
+  int (*candidates)(const Op&, const DeviceInfo&) = nullptr;                                          // Null: one.
+  size_t (*workspace_bytes)(const Op&, const DeviceInfo&) = nullptr;                                  // Null: none.
   std::shared_ptr<const Prepared> (*prepare)(const Op&, const DeviceInfo&, int candidate) = nullptr;  // Null: nothing.
   void (*launch)(const Op&, const LaunchContext&) = nullptr;
 };

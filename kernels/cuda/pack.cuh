@@ -66,12 +66,12 @@ __device__ __forceinline__ void store_pair(T* to, float low, float high) {
     struct __attribute__((may_alias, aligned(8))) Pair {
       float low, high;
     };
-    *static_cast<Pair*>(static_cast<void*>(to)) = {low, high};
+    *reinterpret_cast<Pair*>(to) = {low, high};
   } else {
     struct __attribute__((may_alias)) Pair {
       uint32_t bits;
     };
-    *static_cast<Pair*>(static_cast<void*>(to)) = {narrow_pair<T>(low, high)};
+    *reinterpret_cast<Pair*>(to) = {narrow_pair<T>(low, high)};
   }
 }
 

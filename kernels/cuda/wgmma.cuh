@@ -12,7 +12,7 @@ namespace floorline::cuda {
 template <typename Memory>
 __device__ __forceinline__ Memory& shared_aligned_for_swizzle() {
   auto* const start = dynamic_shared<std::byte>();
-  return *static_cast<Memory*>(static_cast<void*>(start + -shared_address(start) % kSwizzleBytes));
+  return *reinterpret_cast<Memory*>(start + -shared_address(start) % kSwizzleBytes);
 }
 
 }  // namespace floorline::cuda

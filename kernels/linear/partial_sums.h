@@ -48,7 +48,7 @@ struct SplitProduct {
 
   PartialSums launch(const Linear& op, const LaunchContext& context) const {
     const Slices cut = slices(op, context.device, context.candidate);
-    const PartialSums sums{static_cast<float*>(static_cast<void*>(context.workspace)), cut.count};
+    const PartialSums sums{reinterpret_cast<float*>(context.workspace), cut.count};
     launch_slices(op, cut, sums, context);
     return sums;
   }

@@ -48,8 +48,7 @@ def test_a_norm_joins_the_product_with_which_it_saves_more(emulated, tmp_path, n
         for row in listing["results"]
     }
     env = write_tuning_cache(tmp_path, listing["environment"], times_us)
-    layers = emulated.document("profile", *work, *ONCE, env=env)["layers"]
-    ops = [step["op"] for layer in layers for step in layer["steps"]]
+    ops = [step["op"] for step in emulated.document("profile", *work, *ONCE, env=env)["steps"]]
     assert ops.count(expected) == {"norm_linear": 3, "linear_norm": 4}[expected]  # No product follows the last norm.
 
 
@@ -59,9 +58,9 @@ def test_a_norm_joins_the_product_with_which_it_saves_more(emulated, tmp_path, n
     [
         ("fp32", 1, "matrix_vector", None),
         ("fp16", 1, "skinny", "linear_norm"),
-        pytest.param("fp16", 1, "skinny", "norm_linear", marks=pytest.mark.full),
+        ("fp16", 1, "skinny", "norm_linear"),
         ("fp16", 1, "wgmma", None),
-        pytest.param("fp16", 5, "split_k", "linear_norm", marks=pytest.mark.full),
+        ("fp16", 5, "split_k", "linear_norm"),
     ],
 )
 def test_the_example_with_a_tuned_plan_on_an_emulated_h100(emulated, tmp_path, dtype, texts, variant, merged_op):
