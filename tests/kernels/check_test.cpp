@@ -211,6 +211,17 @@ TEST(FindFaultInALongSum, AllowsAnyOrderButNoLostTerms) {
 
 using CudaFindFault = CudaTest;
 
+// Their sums round otherwise than the plainest variant's, and a norm magnifies that.
+TEST_F(CudaFindFault, PassesSplitProductsAndTheNormsAfterThem) {
+  for (const char* shape : {"16x520x768+add", "70x264x256+residual"}) {
+    for (const Precision precision : {Precision::kFp16, Precision::kBf16}) {
+      const Op op = parse_shape(LinearNorm{}, shape, precision, DeviceKind::kCuda);
+      const Kernel first = candidates_in(kernels_for(op, DeviceKind::kCuda), op, device->info()).front();
+      EXPECT_EQ(find_fault(op, first, *device), std::nullopt) << first.name << ": " << describe(op);
+    }
+  }
+}
+
 TEST_F(CudaFindFault, ReportsALaunchThatCudaRefusesAndLeavesTheDeviceUsable) {
   const Operand y = matrix(DType::kF16, 4, 64);
   const Op op = Add{y, y, y};
