@@ -34,6 +34,8 @@
 #include "kernels/max_pool/max_pool.h"
 #include "kernels/max_pool_gradient/max_pool_gradient.h"
 #include "kernels/norm_linear/norm_linear.h"
+#include "kernels/normalize/normalize.h"
+#include "kernels/pool/pool.h"
 #include "kernels/scatter_add/scatter_add.h"
 #include "kernels/softmax/softmax.h"
 #include "kernels/softmax_gradient/softmax_gradient.h"
@@ -44,11 +46,12 @@ namespace floorline {
 // Each op is a struct of operands and settings. The same struct is a graph's node, a plan's step and a kernel's
 // argument: it gains sizes when it is planned, and addresses when it is bound. Its reference() takes operands in
 // host memory and returns y, dense, in float64.
-using Op = std::variant<Activation, Add, Attention, BatchNorm, CacheWrite, CachedAttention, Choose, Conv, ConvBlock,
-                        Dropout, Embedding, Gather, LayerNorm, Linear, LinearNorm, LinearSoftmax, Loss, MaxPool,
-                        NormLinear, Softmax, SpanLoss, ActivationGradient, AttentionGradient, BatchNormGradient,
-                        BiasGradient, ConvWeightGradient, LayerNormGradient, LinearInputGradient, LinearWeightGradient,
-                        LossGradient, MaxPoolGradient, ScatterAdd, SoftmaxGradient, SpanLossGradient>;
+using Op =
+    std::variant<Activation, Add, Attention, BatchNorm, CacheWrite, CachedAttention, Choose, Conv, ConvBlock, Dropout,
+                 Embedding, Gather, LayerNorm, Linear, LinearNorm, LinearSoftmax, Loss, MaxPool, NormLinear, Normalize,
+                 Pool, Softmax, SpanLoss, ActivationGradient, AttentionGradient, BatchNormGradient, BiasGradient,
+                 ConvWeightGradient, LayerNormGradient, LinearInputGradient, LinearWeightGradient, LossGradient,
+                 MaxPoolGradient, ScatterAdd, SoftmaxGradient, SpanLossGradient>;
 
 // An op that only a backward pass has. Its reference() returns Sums, one for each output.
 template <typename Typed>

@@ -26,6 +26,12 @@ const json* setting(const json& settings, const std::string& source, std::string
   return &*found;
 }
 
+auto integer_between(int least, int most) {
+  return [=](const json& value) {
+    return value.is_number_integer() && value.get<double>() >= least && value.get<double>() <= most;
+  };
+}
+
 }  // namespace
 
 Config::Config(std::shared_ptr<const json> json, std::string source)
@@ -40,20 +46,45 @@ Config Config::parse(std::string_view json, std::string source) {
   return {std::move(settings), std::move(source)};
 }
 
+std::vector<Config> Config::read_list(const std::filesystem::path& path) {
+  const auto list = std::make_shared<const json>(read_json(path));
+  if (!list->is_array()) fail("{}: expected a JSON array, found {}.", path.string(), excerpt(*list));
+  std::vector<Config> configs;
+  for (const json& entry : *list)
+    configs.push_back({{list, &entry}, fmt::format("{}: entry {}", path.string(), configs.size())});
+  return configs;
+}
+
 std::string Config::json_text() const { return json_->dump(); }
 
-bool Config::has(std::string_view key) const {
-  return setting(*json_, source_, key, "anything", [](const json&) { return true; }) != nullptr;
+const json* Config::find(std::string_view key) const {
+  return setting(*json_, source_, key, "anything", [](const json&) { return true; });
 }
+
+std::vector<std::string> Config::keys() const {
+  std::vector<std::string> all;
+  for (const auto& item : json_->items()) all.push_back(item.key());
+  return all;
+}
+
+bool Config::has(std::string_view key) const { return find(key) != nullptr; }
 
 bool Config::is_null(std::string_view key) const { return json_->contains(key) && !has(key); }
 
 int Config::integer(std::string_view key, int fallback, int least, int most) const {
-  const auto in_range = [&](const json& value) {
-    return value.is_number_integer() && value.get<double>() >= least && value.get<double>() <= most;
-  };
-  const json* value = setting(*json_, source_, key, fmt::format("an integer from {} to {}", least, most), in_range);
+  const json* value =
+      setting(*json_, source_, key, fmt::format("an integer from {} to {}", least, most), integer_between(least, most));
   return value ? value->get<int>() : fallback;
+}
+
+std::vector<int> Config::integers(std::string_view key, int least, int most) const {
+  // Iterating over a number visits that number.
+  const json* value =
+      setting(*json_, source_, key, fmt::format("an integer from {} to {}, or a list of them", least, most),
+              [&](const json& all) {
+                return !all.is_object() && std::all_of(all.begin(), all.end(), integer_between(least, most));
+              });
+  return value ? std::vector<int>(value->begin(), value->end()) : std::vector<int>();
 }
 
 double Config::number(std::string_view key, double fallback) const {
@@ -76,6 +107,12 @@ std::vector<std::string> Config::texts(std::string_view key) const {
     return list.is_array() && std::all_of(list.begin(), list.end(), std::mem_fn(&json::is_string));
   });
   return value ? value->get<std::vector<std::string>>() : std::vector<std::string>();
+}
+
+Config Config::section(std::string_view key) const {
+  const json* value = setting(*json_, source_, key, "an object", &json::is_object);
+  std::string source = fmt::format("{}: \"{}\"", source_, key);
+  return value ? Config({json_, value}, std::move(source)) : parse("{}", std::move(source));
 }
 
 std::vector<std::string> Config::labels(int fallback_count) const {

@@ -25,6 +25,7 @@ enum class Feed {
   kTypeIds,
   kPositions,
   kVisible,
+  kRanks,  // For pooling: a token's place, counted from 1 at its sequence's first real one, or 0 if it is left out.
   kStarts,
   kFirstTokens,
   kLastTokens,

@@ -51,6 +51,16 @@ void pack_positions(const TokenLayout& tokens, const Tensor& ids, std::optional<
   });
 }
 
+void pack_ranks(const TokenLayout& tokens, const Tensor* mask, const Tensor* prompt_length, int32_t* ranks) {
+  int rank = 0;
+  tokens.pack(ranks, 0, [&](int64_t i) {
+    const bool is_real = !mask || mask->real(i) != 0;
+    if (i % tokens.length() == 0) rank = 0;
+    if (is_real || rank > 0) ++rank;
+    return is_real && rank > (prompt_length ? prompt_length->integer(0) : 0) ? rank : 0;
+  });
+}
+
 void pack_decoder_ids(const TokenLayout& tokens, const Batch& batch, const Network& network, int32_t* ids) {
   const Tensor& source = decoder_source(batch, network);
   const bool is_given = batch.contains("decoder_input_ids");
@@ -145,6 +155,7 @@ void BatchLayout::pack(const Batch& batch, const TensorSpec& spec, const Operand
       if (const Tensor* given = find_tensor(batch, "position_ids")) return tokens.pack(indices, 0, integers_of(given));
       return pack_positions(tokens, *ids, padding_id, indices);
     case Feed::kVisible: return tokens.pack(indices, 0, [&](int64_t i) { return !mask || mask->real(i) != 0; });
+    case Feed::kRanks: return pack_ranks(tokens, mask, find_tensor(batch, "prompt_length"), indices);
     case Feed::kStarts:
     case Feed::kFirstTokens: return for_each_sequence([&](int s) { return tokens.start(s); });
     case Feed::kLastTokens: return for_each_sequence([&](int s) { return tokens.last_token(s); });

@@ -43,6 +43,8 @@ Op parts_used(Op op, double attended_pairs) {
     for (Embedding::Lookup& lookup : embedding->lookups)
       lookup.table.rows = std::min(lookup.table.rows, lookup.ids.rows);
   if (auto* gather = std::get_if<Gather>(&op)) gather->x.rows = gather->y.rows;
+  if (auto* pool = std::get_if<Pool>(&op); pool && pool->mode_count() == 1)
+    if (pool->modes[0] == Pooling::kFirst || pool->modes[0] == Pooling::kLast) pool->x.rows = pool->y.rows;
   if (auto* scatter = std::get_if<ScatterAdd>(&op); scatter && scatter->addend)
     scatter->y.rows = scatter->addend.rows = std::min(scatter->y.rows, scatter->x.rows);
   if (auto* write = std::get_if<CacheWrite>(&op)) write->cache.rows = 2 * write->shape.heads * write->k.rows;

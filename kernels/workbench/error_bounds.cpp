@@ -165,6 +165,20 @@ InnerError inner_error(const SpanLoss& op) {
   };
 }
 
+InnerError inner_error(const Normalize& op) {
+  return [&](int, int, double expected) { return sum_error(op.x.width) * std::abs(expected); };
+}
+
+// Only the division by the root of the length can leave more than the largest value.
+InnerError inner_error(const Pool& op) {
+  return [&op, largest = largest_of(op.x)](int row, int column, double) {
+    const int length = op.starts.index(row + 1) - op.starts.index(row);
+    const Pooling mode = op.modes[column / op.x.width];
+    if (mode == Pooling::kFirst || mode == Pooling::kLast || mode == Pooling::kMax) return 0.0;
+    return sum_error(length) * largest * (mode == Pooling::kMeanSqrtLength ? std::sqrt(length) : 1);
+  };
+}
+
 InnerError inner_error(const Dropout&) {
   return [](int, int, double expected) { return kFormula * std::abs(expected); };
 }

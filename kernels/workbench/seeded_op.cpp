@@ -125,6 +125,17 @@ Recipes recipes_for(const Attention& op, Random& random) {
   return recipes;
 }
 
+// A token in five is left out.
+Recipes recipes_for(const Pool& op, Random& random) {
+  const std::vector<int> starts = ragged_starts(op.x.rows, op.y.rows, 2 * op.x.rows / op.y.rows, random);
+  std::vector<int> ranks;
+  for (int s = 0; s < op.y.rows; ++s) {
+    const int length = starts[s + 1] - starts[s], kept = below(length, random);
+    for (int i = 0; i < length; ++i) ranks.push_back(i == kept || below(5, random) > 0 ? i + 1 : 0);
+  }
+  return {{&op.starts, {.indices = starts}}, {&op.ranks, {.indices = ranks}}};
+}
+
 Recipes recipes_for(const CacheWrite& op, Random& random) {
   Recipes recipes = keys_and_values(op.k, op.v);
   recipes[&op.starts].indices = ragged_starts(op.k.rows, op.sequences(), op.longest, random);

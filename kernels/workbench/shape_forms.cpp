@@ -132,6 +132,18 @@ Spans spans_of(const Written& text) {
           Written::indices(sequences), matrix(DType::kI32, sequences, Spans::kEnds)};
 }
 
+Pool sequence_pool_of(const Written& text) {
+  const int sequences = text.sizes[0];
+  Pool op{.x = text.rows(int64_t{sequences} * text.sizes[1], text.sizes[2]), .starts = Written::indices(sequences + 1)};
+  int count = 0;
+  for (const auto& [name, mode] : kPoolingNames)
+    if (text.has(name)) op.modes[count++] = mode;
+  if (count == 0) op.modes[count++] = Pooling::kMean;
+  op.ranks = Written::indices(op.x.rows);
+  op.y = text.rows(sequences, int64_t{count} * op.x.width);
+  return op;
+}
+
 struct Form : ShapeForm {
   Op (*build)(const Written&);
 };
@@ -205,6 +217,12 @@ const std::vector<Form>& forms() {
      [](const Written& t) -> Op { return pool_of(t, t.image()); }},
     {{"norm_linear", "ROWSxDEPTHxWIDTH", FUNCTIONS " add residual no_bias", {"1x768x2304", "16x768x3072+gelu+add"}},
      [](const Written& t) -> Op { return NormLinear{norm_of(t, t.has("add")), linear_of(t)}; }},
+    {{"normalize", "ROWSxWIDTH", "", {"32x384"}}, [](const Written& t) -> Op {
+      const Operand rows = t.rows(t.sizes[0], t.sizes[1]);
+      return Normalize{rows, rows};
+    }},
+    {{"pool", "BATCHxSEQxWIDTH", "cls max mean mean_sqrt_len_tokens weightedmean lasttoken", {"32x128x384+mean"}},
+     [](const Written& t) -> Op { return sequence_pool_of(t); }},
     {{"softmax", "ROWSxWIDTH", "log", {"64x10+log", "1x50257"}},
      [](const Written& t) -> Op { return softmax_of(t, t.sizes[1]); }},
     {{"span_loss", "BATCHxSEQ", "", {"8x128"}}, [](const Written& t) -> Op { return SpanLoss{spans_of(t), Written::fp32(1, 1)}; }},

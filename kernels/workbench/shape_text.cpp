@@ -51,6 +51,14 @@ std::string text_of(const LinearNorm& op) { return text_of(op.linear) + word("ad
 std::string text_of(const LinearSoftmax& op) { return text_of(op.linear) + word("log", op.softmax.log); }
 std::string text_of(const NormLinear& op) { return text_of(op.linear) + word("add", bool(op.norm.residual)); }
 
+std::string text_of(const Normalize& op) { return sizes(op.y); }
+std::string text_of(const Pool& op) {
+  std::string text = sizes({op.y.rows, ceil_div(op.x.rows, op.y.rows), op.x.width});
+  for (const Pooling mode : std::span(op.modes).first(op.mode_count()))
+    text += word(name_in(kPoolingNames, mode), true);
+  return text;
+}
+
 std::string text_of(const Dropout& op) { return sizes(op.y); }
 std::string text_of(const Spans& spans) {
   return sizes({spans.labels.rows, ceil_div(spans.logits.rows, spans.labels.rows)});

@@ -63,6 +63,8 @@ std::vector<Op> ops_in(DType dtype) {
       LinearShape{3, 768, 50, Function::kGeluTanh, true, true}.in(dtype, dtype),
       in_tf32,
       Loss{logits, indices(6), matrix(DType::kF32, 1, 1)},
+      Normalize{rows, rows},
+      Pool{rows, indices(4), indices(70), matrix(dtype, 3, 2048), {Pooling::kMean, Pooling::kLast}},
       Softmax{logits, matrix(DType::kF32, 6, 1000)},
   };
 }
