@@ -22,6 +22,12 @@ class ModelFiles {
   // The folder or the repository, for messages.
   virtual std::string name() const = 0;
 
+  // The commit that all the files are from. Empty for a folder.
+  virtual std::string commit() const { return ""; }
+
+  // A folder with every file found so far, for another process to read while this object lives.
+  virtual std::filesystem::path folder() const { return name(); }
+
   // Where the file is on this machine, or nothing if the model has no such file.
   virtual std::optional<std::filesystem::path> find(std::string_view file) const = 0;
 

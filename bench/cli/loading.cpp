@@ -64,6 +64,7 @@ LoadedModel load_model(const std::string& name, std::shared_ptr<const Device> de
       .warn = warn};
   LoadedModel loaded{.source = ModelSource(name, show_download)};
   loaded.setup = {.model = name,
+                  .model_commit = loaded.source.commit(),
                   .label = options.label,
                   .random_weights = options.random_weights || loaded.source.is_preset(),
                   .device = device->info(),

@@ -13,6 +13,7 @@ namespace floorline {
 // How a measurement was asked for, and what it cost to get ready for it.
 struct Setup {
   std::string model;
+  std::string model_commit;  // Empty unless it is from the hub.
   std::string label;
   Head head = Head::kNone;
   bool random_weights = false;

@@ -139,6 +139,7 @@ Json new_document(const Environment& environment, std::string_view kind) {
 Json result_json(const Result& result) {
   const auto& [setup, measurement] = result;
   Json json{{"model", setup.model},
+            {"model_commit", text_or_null(setup.model_commit)},
             {"label", text_or_null(setup.label)},
             {"head", name_in(kHeadNames, setup.head)},
             {"random_weights", setup.random_weights},

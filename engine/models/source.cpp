@@ -66,7 +66,7 @@ ModelSource::ModelSource(std::string name, DownloadProgress progress) : name_(st
 }
 
 std::string ModelSource::local_name() const {
-  return kind_ == Kind::kCheckpoint ? std::filesystem::absolute(config().source()).parent_path().string() : name_;
+  return kind_ == Kind::kCheckpoint ? std::filesystem::absolute(files_->folder()).string() : name_;
 }
 
 Config ModelSource::config() const {

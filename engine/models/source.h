@@ -17,7 +17,9 @@ class ModelSource {
   const std::string& name() const { return name_; }
   bool is_preset() const { return kind_ == Kind::kPreset; }
 
-  // A name for the same model that needs no hub, once its weights have been opened.
+  std::string commit() const { return files_ ? files_->commit() : ""; }  // Empty unless it is from the hub.
+
+  // A name for the same files that needs no hub, once they have been opened and while this object lives.
   std::string local_name() const;
 
   Config config() const;

@@ -27,6 +27,8 @@ class Repository final : public ModelFiles {
   }
 
   std::string name() const override { return name_; }
+  std::string commit() const override { return commit_; }
+  fs::path folder() const override { return find("config.json").value().parent_path(); }
 
   std::optional<fs::path> find(std::string_view file) const override {
     if (std::optional<fs::path> path = find_cached(file)) return path;
