@@ -71,6 +71,7 @@ void LoopbackServer::answer(int connection) {
     requests_.push_back(request);
     return handler_(request);
   }();
+  if (reply.hangs_up) return;
   if (reply.silent) {
     receive(connection);
     return;

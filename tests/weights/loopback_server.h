@@ -36,6 +36,7 @@ struct Reply {
   std::string body;
   size_t sent_bytes = std::string::npos;  // Fewer than the body's cuts it off.
   bool stalls = false;                    // Waits for the client to give up, and does not hang up.
+  bool hangs_up = false;                  // Before it has sent anything.
   bool silent = false;                    // Sends nothing, and waits for the client to give up.
 };
 

@@ -2,14 +2,15 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <chrono>
-#include <cstdio>
 #include <thread>
 
 #include "weights/hub/checksum.h"
+#include "weights/hub/partial_file.h"
 #include "weights/hub/settings.h"
 #include "weights/open_file.h"
 
@@ -24,11 +25,7 @@ constexpr std::chrono::milliseconds kLockPollInterval{50};
 // The lock's holder may stall for one timeout, and then has a checksum to compute.
 constexpr int kLockPatienceInStalls = 4;
 
-int64_t size_or(const fs::path& path, int64_t fallback) {
-  std::error_code absent;
-  const uintmax_t size = fs::file_size(path, absent);
-  return absent ? fallback : static_cast<int64_t>(size);
-}
+constexpr mode_t kLockMode = 0664;  // A group may share the cache.
 
 // Whoever is downloading the blob: transformers puts a random word between the ETag and ".incomplete".
 int64_t bytes_so_far(const fs::path& blob) {
@@ -45,7 +42,7 @@ void report(const Download& download, int64_t done_bytes) {
     download.progress(download.file, done_bytes, download.blob.size_bytes);
 }
 
-// Waits while another process makes progress. Without locks on the file system, two write the same bytes twice.
+// Waits while another process makes progress. The lock only saves fetching a file twice, so it need not be had.
 void acquire(const OpenFile& lock, const Download& download, const fs::path& blob) {
   int64_t seen_bytes = -1;
   Clock::time_point deadline;
@@ -55,8 +52,7 @@ void acquire(const OpenFile& lock, const Download& download, const fs::path& blo
       deadline = Clock::now() + kLockPatienceInStalls * stall_timeout();
       report(download, bytes);
     }
-    if (Clock::now() > deadline)
-      throw Unavailable("another process is downloading it, and has stalled. End that process, or try again");
+    if (Clock::now() > deadline) return;
     std::this_thread::sleep_for(kLockPollInterval);
   }
 }
@@ -84,24 +80,34 @@ bool fill(const fs::path& partial, int64_t first_byte, const Download& download)
 }
 
 void fetch(const fs::path& blob, const Download& download) {
-  const fs::path partial = blob.native() + ".incomplete";
-  const int64_t earlier_bytes = size_or(partial, 0);
-  const bool resumed = earlier_bytes > 0 && fill(partial, earlier_bytes, download);
-  if (!resumed && !fill(partial, 0, download))
+  const PartialFile partial(blob);
+  const int64_t earlier_bytes = size_or(partial.path(), 0);
+  const bool resumed = earlier_bytes > 0 && fill(partial.path(), earlier_bytes, download);
+  if (!resumed && !fill(partial.path(), 0, download))
     throw Unavailable(
         fmt::format("what arrived does not have the size {} and checksum {}, and was discarded. Try again",
                     download.blob.size_bytes, download.blob.etag));
-  if (std::rename(partial.c_str(), blob.c_str()) != 0) fail_with_errno(partial, "rename");
+  partial.publish();
 }
 
 }  // namespace
 
 fs::path complete(const Download& download) {
   const auto& [etag, size] = download.blob;
-  const fs::path blob = download.cache.blob_path(etag);
-  const OpenFile lock(download.cache.lock_path(etag), O_RDWR | O_CREAT);
+  const fs::path blob = download.cache.blob_path(etag), lock_path = download.cache.lock_path(etag);
+  const bool is_anothers = access(lock_path.c_str(), W_OK) != 0 && errno == EACCES;
+  const OpenFile lock(lock_path, (is_anothers ? O_RDONLY : O_RDWR) | O_CREAT);
+  fchmod(lock.descriptor(), kLockMode);  // Fails for another user's, who has done it.
   acquire(lock, download, blob);
-  if (size_or(blob, -1) != size) fetch(blob, download);
+
+  const auto is_there = [&] {
+    return size_or(blob, -1) == download.blob.size_bytes || download.cache.find(download.commit, download.file);
+  };
+  try {
+    if (!is_there()) fetch(blob, download);
+  } catch (const Error&) {
+    if (!is_there()) throw;  // A process that finishes first removes the others' partial files.
+  }
   if (download.progress) download.progress(download.file, size, size);
   return download.cache.add_file(download.commit, download.file, etag);
 }

@@ -19,8 +19,8 @@ struct Download {
   const DownloadProgress& progress;
 };
 
-// Brings a file into the cache, and returns its place there. Its bytes gather in ETAG.incomplete, which a later run
-// resumes, and take the blob's name only once they have been checked. Other processes may do the same at once.
+// Brings a file into the cache, and returns its place there. Its bytes take the blob's name only once they have been
+// checked. Other processes may do the same at once.
 std::filesystem::path complete(const Download& download);
 
 }  // namespace floorline::hub

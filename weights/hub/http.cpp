@@ -61,6 +61,22 @@ size_t callback(const char* bytes, size_t, size_t count, void* context) {
   }
 }
 
+bool may_pass(CURLcode code, bool has_connected) {
+  switch (code) {
+    case CURLE_GOT_NOTHING:
+    case CURLE_PARTIAL_FILE:
+    case CURLE_RECV_ERROR:
+    case CURLE_SEND_ERROR:
+    case CURLE_HTTP2:
+    case CURLE_HTTP2_STREAM:
+    case CURLE_SSL_CONNECT_ERROR: return true;
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_CONNECT:
+    case CURLE_OPERATION_TIMEDOUT: return has_connected;
+    default: return false;
+  }
+}
+
 }  // namespace
 
 std::string HttpReply::header(const std::string& name) const {
@@ -76,6 +92,10 @@ HttpClient::HttpClient(const Options& options) : curl_(curl_easy_init(), curl_ea
   set(curl, CURLOPT_FOLLOWLOCATION, 1L);
   set(curl, CURLOPT_MAXREDIRS, kMostRedirects);
   set(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
+  set(curl, CURLOPT_NOSIGNAL, 1L);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+  set(curl, CURLOPT_QUICK_EXIT, 1L);  // Or a time limit would wait for a name lookup that hangs.
+#endif
   set(curl, CURLOPT_LOW_SPEED_LIMIT, kLeastBytesPerSecond);
   set(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(options.stall_timeout.count()));
   set(curl, CURLOPT_BUFFERSIZE, kBufferBytes);
@@ -96,11 +116,15 @@ HttpReply HttpClient::send(const HttpRequest& request) {
   set(curl, CURLOPT_URL, request.url.c_str());
   set(curl, request.on_body ? CURLOPT_HTTPGET : CURLOPT_NOBODY, 1L);
   set(curl, CURLOPT_RANGE, request.first_byte > 0 ? range.c_str() : nullptr);
+  set(curl, CURLOPT_TIMEOUT_MS, request.time_limit ? std::max<long>(request.time_limit->count(), 1) : 0L);
   set(curl, CURLOPT_HEADERDATA, &transfer);
   set(curl, CURLOPT_WRITEDATA, &transfer);
   const CURLcode code = curl_easy_perform(curl);
   if (transfer.thrown) std::rethrow_exception(transfer.thrown);
-  if (code != CURLE_OK && !transfer.ended_early) throw NetworkError(curl_easy_strerror(code));
+  long sent_bytes = 0;
+  has_connected_ |= curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent_bytes) == CURLE_OK && sent_bytes > 0;
+  if (code != CURLE_OK && !transfer.ended_early)
+    throw NetworkError(curl_easy_strerror(code), may_pass(code, has_connected_));
   return transfer.reply;
 }
 

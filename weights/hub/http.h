@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,7 +16,13 @@ namespace floorline::hub {
 // The server could not be reached, or the transfer broke off. The message is only the reason.
 class NetworkError : public Error {
  public:
-  using Error::Error;
+  NetworkError(const std::string& reason, bool is_transient) : Error(reason), is_transient_(is_transient) {}
+
+  // Whether another try may help: not where the server was never reached, or its certificate is wrong.
+  bool is_transient() const { return is_transient_; }
+
+ private:
+  bool is_transient_;
 };
 
 struct HttpReply {
@@ -28,6 +35,7 @@ struct HttpReply {
 struct HttpRequest {
   std::string url;
   int64_t first_byte = 0;  // A server may ignore it, and answer 200 instead of 206.
+  std::optional<std::chrono::milliseconds> time_limit;
 
   // Sees each reply before its body, redirects included, and ends the request by returning false.
   std::function<bool(const HttpReply&)> on_reply;
@@ -52,6 +60,7 @@ class HttpClient {
 
  private:
   std::unique_ptr<void, void (*)(void*)> curl_;
+  bool has_connected_ = false;
 };
 
 // Percent-encodes all but letters, digits and -._~

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +13,8 @@ struct Name {
   std::string repository;  // "owner/name", or an old short name.
   std::string revision;    // A branch, a tag or a commit.
 };
+
+using FileNames = std::set<std::string, std::less<>>;  // Paths within a repository.
 
 // Nothing if `text` is not [owner/]name[@revision] by the hub's rules.
 std::optional<Name> parse_name(std::string_view text);

@@ -7,6 +7,8 @@
 #include <string_view>
 
 #include "weights/hub/http.h"
+#include "weights/hub/name.h"
+#include "weights/hub/retries.h"
 
 namespace floorline::hub {
 
@@ -22,6 +24,12 @@ struct Blob {
   int64_t size_bytes = 0;
 };
 
+// With neither, the answer was a bare 404, which a mirror gives for an absent file and a proxy for a passing fault.
+struct Description {
+  std::optional<Blob> blob;
+  bool is_denied = false;  // The hub said that this very commit has no such file.
+};
+
 // Takes the bytes that belong at an offset in the file.
 using ByteSink = std::function<void(int64_t offset, std::string_view bytes)>;
 
@@ -30,21 +38,26 @@ class Remote {
  public:
   explicit Remote(std::string repository);
 
-  std::string commit_of(const std::string& revision);
+  const std::string& host() const { return host_; }
 
-  // Nothing if the commit has no such file.
-  std::optional<Blob> describe(const std::string& commit, std::string_view file);
+  std::string commit_of(const std::string& revision, const Patience& patience = {});
+  Description describe(const std::string& commit, std::string_view file, const Patience& patience);
+
+  // Nothing unless one try gives it: not every mirror can.
+  std::optional<FileNames> list(const std::string& commit);
 
   // Passes on the bytes from `first_byte`, or from 0 where the server cannot resume.
   void download(const std::string& commit, std::string_view file, int64_t first_byte, const ByteSink& sink);
 
  private:
-  HttpReply head(const std::string& revision, std::string_view file);
-  HttpReply send(const std::string& revision, std::string_view file, HttpRequest request);
+  std::string url_of(const std::string& revision, std::string_view file) const;
+  HttpReply head(const std::string& url, const Patience& patience, bool (*is_enough)(const HttpReply&));
+  HttpReply send(const HttpRequest& request);
   [[noreturn]] void refuse(const HttpReply& reply, const std::string& revision) const;
 
   std::string repository_;
   std::string endpoint_;
+  std::string host_;
   std::string hub_;  // "the hub at HOST", for messages.
   std::optional<HttpClient> http_;
   std::string served_commit_;  // One that the hub has shown it knows.

@@ -27,6 +27,11 @@ fs::path hub_home() {
   return home.empty() ? home : home / ".cache/huggingface";
 }
 
+bool is_true(const std::string& value) {
+  return std::ranges::any_of(std::array{"1", "on", "yes", "true"},
+                             [&](const char* yes) { return strcasecmp(value.c_str(), yes) == 0; });
+}
+
 }  // namespace
 
 fs::path cache_root() {
@@ -41,19 +46,23 @@ std::string endpoint() {
   return url.empty() ? "https://huggingface.co" : url;
 }
 
-bool is_offline() {
-  const std::string value = first_set({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"});
-  return std::ranges::any_of(std::array{"1", "on", "yes", "true"},
-                             [&](const char* yes) { return strcasecmp(value.c_str(), yes) == 0; });
-}
+bool is_offline() { return is_true(first_set({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"})); }
+
+bool withholds_token() { return is_true(first_set({"HF_HUB_DISABLE_IMPLICIT_TOKEN"})); }
 
 std::string access_token() {
   std::string token;
+  if (withholds_token()) return token;
   if (std::istringstream(first_set({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"})) >> token) return token;
   fs::path file = first_path({"HF_TOKEN_PATH"});
   if (file.empty() && !hub_home().empty()) file = hub_home() / "token";
   std::ifstream(file) >> token;
   return token;
+}
+
+std::chrono::milliseconds metadata_timeout(std::chrono::milliseconds most) {
+  const std::chrono::duration<double> asked(std::strtod(first_set({"HF_HUB_ETAG_TIMEOUT"}).c_str(), nullptr));
+  return asked.count() > 0 && asked < most ? std::chrono::ceil<std::chrono::milliseconds>(asked) : most;
 }
 
 std::chrono::seconds stall_timeout() {

@@ -10,7 +10,11 @@ namespace floorline::hub {
 std::filesystem::path cache_root();
 std::string endpoint();  // With no slash at its end.
 bool is_offline();
-std::string access_token();  // Empty if there is none.
+bool withholds_token();
+std::string access_token();  // Empty if there is none, or it is withheld.
+
+// `most`, or less if the user asks for less.
+std::chrono::milliseconds metadata_timeout(std::chrono::milliseconds most);
 
 // How long a transfer may stand still.
 std::chrono::seconds stall_timeout();
