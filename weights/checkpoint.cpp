@@ -1,5 +1,7 @@
 #include "weights/checkpoint.h"
 
+#include <algorithm>
+#include <atomic>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -17,6 +19,31 @@ namespace fs = std::filesystem;
 constexpr std::string_view kSingleFile = "model.safetensors";
 constexpr std::string_view kShardIndex = "model.safetensors.index.json";
 
+std::atomic<bool> takes_snapshots = true;
+
+struct WeightsFile {
+  explicit WeightsFile(const fs::path& path) : contents(path), tensors(read_safetensors_header(contents)) {
+    if (takes_snapshots) contents.take_snapshot();
+  }
+
+  void read(const StoredTensor& tensor, int64_t first, std::span<float> values) const {
+    constexpr size_t kValuesPerPiece = 1 << 15;
+    const size_t value_bytes = size_of(*tensor.dtype);
+    const int64_t offset = tensor.begin + first * value_bytes;
+    if (tensor.dtype == DType::kF32) return contents.read(offset, std::as_writable_bytes(values));
+    std::vector<std::byte> piece;
+    for (size_t done = 0; done < values.size(); done += kValuesPerPiece) {
+      const size_t count = std::min(kValuesPerPiece, values.size() - done);
+      piece.resize(count * value_bytes);
+      contents.read(offset + done * value_bytes, piece);
+      convert_to_float(*tensor.dtype, piece.data(), &values[done], count);
+    }
+  }
+
+  FrozenFile contents;
+  StoredTensors tensors;
+};
+
 class Checkpoint final : public WeightSource {
  public:
   explicit Checkpoint(fs::path state_dict) : source_(std::move(state_dict)) {}
@@ -25,14 +52,14 @@ class Checkpoint final : public WeightSource {
       : source_(std::move(source)), prefix_(base_prefix + "."), config_(source_.parent_path() / "config.json") {}
 
   void add_all(const fs::path& path) {
-    for (const auto& named : open(path).tensors()) add(path, named.first);
+    for (const auto& named : open(path).tensors) add(path, named.first);
   }
 
   // An index may list a tied weight that no shard stores, so a tensor is missed only when it is asked for.
   void add(const fs::path& path, const std::string& name) {
-    const SafetensorsFile& file = open(path);
-    const auto found = file.tensors().find(name);
-    if (found == file.tensors().end()) return;
+    const WeightsFile& file = open(path);
+    const auto found = file.tensors.find(name);
+    if (found == file.tensors.end()) return;
     const Stored stored{&file, &found->first, &found->second};
     const auto place = stored_.try_emplace(plain_name(name), stored).first;
     if (name.starts_with(prefix_)) place->second = stored;  // A bare name beside it belongs to a custom head.
@@ -48,37 +75,34 @@ class Checkpoint final : public WeightSource {
     if (!stored)
       fail("{}: tensor \"{}\" is missing. Use weights that were saved with the layers in {} and with this head.",
            source_.string(), parameter.names.front(), config_);
-    const TensorView& view = *stored->view;
-    const std::string subject = fmt::format("{}: tensor \"{}\"", stored->file->path().string(), *stored->name);
-    if (view.dtype != DType::kF32 && view.dtype != DType::kF16 && view.dtype != DType::kBF16)
+    const StoredTensor& tensor = *stored->tensor;
+    const std::string subject = fmt::format("{}: tensor \"{}\"", stored->file->contents.path().string(), *stored->name);
+    if (tensor.dtype != DType::kF32 && tensor.dtype != DType::kF16 && tensor.dtype != DType::kBF16)
       fail("{}: expected F32, F16 or BF16, found {}. Save the model unquantized, in one of these.", subject,
-           name_of(view.dtype));
-    if (view.shape != parameter.shape && config_.empty())
+           tensor.dtype ? tensor.dtype_name : excerpt(tensor.dtype_name));
+    if (tensor.shape != parameter.shape && config_.empty())
       fail("{}: expected shape {}, found {}. Use the state_dict of this very net.", subject, to_string(parameter.shape),
-           to_string(view.shape));
-    if (view.shape != parameter.shape)
+           to_string(tensor.shape));
+    if (tensor.shape != parameter.shape)
       fail("{}: expected shape {} from {}, found {}. Use the config.json that came with these weights.", subject,
-           to_string(parameter.shape), config_, to_string(view.shape));
+           to_string(parameter.shape), config_, to_string(tensor.shape));
   }
 
   void read(const Parameter& parameter, int64_t first, std::span<float> values) const override {
     const Stored* stored = find(parameter);
-    if (!stored || first < 0 || first + std::ssize(values) > element_count(stored->view->shape))
+    if (!stored || first < 0 || first + std::ssize(values) > element_count(stored->tensor->shape))
       throw std::logic_error("read outside the stored " + parameter.names.front());
-    const TensorView& view = *stored->view;
-    const auto piece = view.bytes.subspan(first * size_of(view.dtype), values.size() * size_of(view.dtype));
-    convert_to_float(view.dtype, piece.data(), values.data(), values.size());
-    stored->file->mapping().release(piece);
+    stored->file->read(*stored->tensor, first, values);
   }
 
  private:
   struct Stored {
-    const SafetensorsFile* file;
+    const WeightsFile* file;
     const std::string* name;
-    const TensorView* view;
+    const StoredTensor* tensor;
   };
 
-  const SafetensorsFile& open(const fs::path& path) { return files_.try_emplace(path, path).first->second; }
+  const WeightsFile& open(const fs::path& path) { return files_.try_emplace(path, path).first->second; }
 
   // One spelling for all the names of a parameter.
   std::string plain_name(std::string name) const {
@@ -97,7 +121,7 @@ class Checkpoint final : public WeightSource {
   fs::path source_;  // The single file, or the index.
   std::string prefix_;
   std::string config_;  // For messages. A state_dict has none.
-  std::map<fs::path, SafetensorsFile> files_;
+  std::map<fs::path, WeightsFile> files_;
   std::map<std::string, Stored> stored_;  // By plain name.
 };
 
@@ -127,6 +151,8 @@ void add_shards(const ModelFiles& files, const fs::path& index_path, Checkpoint&
 }
 
 }  // namespace
+
+void read_weights_in_place() { takes_snapshots = false; }
 
 std::unique_ptr<WeightSource> open_checkpoint(const ModelFiles& files, const std::string& base_prefix) {
   if (const std::optional<fs::path> single = files.find(kSingleFile)) {

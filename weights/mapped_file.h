@@ -11,7 +11,7 @@ inline std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-// A regular file, mapped read-only.
+// A regular file, mapped read-only. Only for floorline's own files: reading one that was cut short raises SIGBUS.
 class MappedFile {
  public:
   explicit MappedFile(const std::filesystem::path& path);
@@ -20,9 +20,6 @@ class MappedFile {
   ~MappedFile();
 
   std::span<const std::byte> bytes() const { return bytes_; }
-
-  // Takes a part of bytes() out of the process's memory. It stays readable, at the cost of a page fault.
-  void release(std::span<const std::byte> part) const;
 
  private:
   std::span<std::byte> bytes_;

@@ -49,6 +49,14 @@ void OpenFile::sync() const {
   if (fsync(descriptor_) != 0) fail_with_errno(path_, "write");
 }
 
+std::unique_ptr<OpenFile> open_nameless(const std::filesystem::path& folder) {
+  try {
+    return std::make_unique<OpenFile>(folder, O_TMPFILE | O_RDWR);
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
 void fail_with_errno(const std::filesystem::path& path, std::string_view action) {
   const std::string reason = std::generic_category().message(errno);
   fail("{}: cannot {}: {}.", path.string(), action, reason);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -30,6 +31,9 @@ class OpenFile {
   std::filesystem::path path_;
   int descriptor_;
 };
+
+// A new file in `folder` that has no name, so it is gone when the process ends. Null if the folder cannot have one.
+std::unique_ptr<OpenFile> open_nameless(const std::filesystem::path& folder);
 
 // Throws "PATH: cannot ACTION: " and errno's text.
 [[noreturn]] void fail_with_errno(const std::filesystem::path& path, std::string_view action);

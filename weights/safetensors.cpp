@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -24,15 +25,16 @@ constexpr size_t kLengthBytes = sizeof(uint64_t);
 constexpr uint64_t kMostHeaderBytes = 100'000'000;
 constexpr std::string_view kMetadataKey = "__metadata__";
 constexpr std::string_view kDamaged = "The file is cut off or damaged: download or save it again.";
+constexpr int64_t kOpeningBytes = 1024;  // Enough to know a Git LFS pointer by.
 
-struct Entry {
-  std::string name;
-  DType dtype;
-  Shape shape;
-  int64_t begin, end;  // Within the data.
-};
+std::string read_text(const FrozenFile& file, int64_t offset, int64_t bytes) {
+  std::string text(bytes, 0);
+  file.read(offset, std::as_writable_bytes(std::span(text)));
+  return text;
+}
 
-std::string_view header_of(const std::string& path, std::string_view contents) {
+std::string header_of(const FrozenFile& file) {
+  const std::string path = file.path(), contents = read_text(file, 0, std::min(file.size(), kOpeningBytes));
   refuse_lfs_pointer(path, contents);
   if (contents.size() < kLengthBytes)
     fail("{}: expected a safetensors header, found only {} bytes. {}", path, contents.size(), kDamaged);
@@ -41,10 +43,9 @@ std::string_view header_of(const std::string& path, std::string_view contents) {
   if (length > kMostHeaderBytes)
     fail("{}: expected a safetensors header of at most {} bytes, found a length of {}. This is not a safetensors file.",
          path, kMostHeaderBytes, length);
-  contents.remove_prefix(kLengthBytes);
-  if (length > contents.size())
-    fail("{}: expected a header of {} bytes, found {}. {}", path, length, contents.size(), kDamaged);
-  return contents.substr(0, length);
+  if (const uint64_t rest = file.size() - kLengthBytes; length > rest)
+    fail("{}: expected a header of {} bytes, found {}. {}", path, length, rest, kDamaged);
+  return read_text(file, kLengthBytes, length);
 }
 
 void check_metadata(const std::string& path, const json& metadata) {
@@ -67,7 +68,8 @@ std::optional<int64_t> byte_count(DType dtype, const Shape& shape) {
   return element_count(shape) * size_of(dtype);
 }
 
-Entry parse_entry(const std::string& path, const std::string& name, const json& fields) {
+// The offsets are as in the header, within the data.
+StoredTensor parse_entry(const std::string& path, const std::string& name, const json& fields) {
   const auto refuse = [&](std::string_view expected, const json& found) {
     fail("{}: tensor {}: expected {}, found {}.", path, excerpt(name), expected, excerpt(found));
   };
@@ -75,64 +77,88 @@ Entry parse_entry(const std::string& path, const std::string& name, const json& 
     refuse("dtype, shape and data_offsets", fields);
 
   const json &type = fields["dtype"], &shape = fields["shape"], &offsets = fields["data_offsets"];
-  const std::optional<DType> dtype = type.is_string() ? dtype_named(type.get<std::string>()) : std::nullopt;
-  if (!dtype) refuse("a dtype such as F32, F16, BF16 or I64", type);
+  if (!type.is_string()) refuse("a dtype such as F32, F16, BF16 or I64", type);
   if (!is_list_of_sizes(shape)) refuse("a shape of non-negative integers", shape);
   if (!is_list_of_sizes(offsets) || offsets.size() != 2) refuse("data_offsets of a begin and an end", offsets);
 
-  Entry entry{name, *dtype, shape.get<Shape>(), offsets[0].get<int64_t>(), offsets[1].get<int64_t>()};
-  const std::optional<int64_t> bytes = byte_count(entry.dtype, entry.shape);
+  StoredTensor entry{type.get<std::string>(), dtype_named(type.get<std::string>()), shape.get<Shape>(),
+                     offsets[0].get<int64_t>(), offsets[1].get<int64_t>()};
+  const std::optional<int64_t> bytes = byte_count(entry.dtype.value_or(DType::kU8), entry.shape);
   if (!bytes) refuse("a shape of under 2^63 bytes", shape);
-  if (*bytes != entry.end - entry.begin)
-    refuse(fmt::format("data_offsets {} bytes apart for {} {}", *bytes, name_of(*dtype), excerpt(shape)), offsets);
+  if (entry.dtype && *bytes != entry.end - entry.begin)
+    refuse(fmt::format("data_offsets {} bytes apart for {} {}", *bytes, entry.dtype_name, excerpt(shape)), offsets);
+  if (entry.end < entry.begin) refuse("data_offsets of a begin and an end", offsets);
   return entry;
 }
 
-std::vector<Entry> parse_header(const std::string& path, std::string_view text) {
+StoredTensors parse_header(const std::string& path, std::string_view text) {
   const std::string source = path + ": header";
   const json header = parse_json(text, source);
   if (!header.is_object()) fail("{}: expected a JSON object, found {}.", source, excerpt(header));
   check_unique_keys(text, source);
 
-  std::vector<Entry> entries;
+  StoredTensors entries;
   for (const auto& [name, fields] : header.items()) {
     if (name == kMetadataKey)
       check_metadata(path, fields);
     else
-      entries.push_back(parse_entry(path, name, fields));
+      entries.emplace(name, parse_entry(path, name, fields));
   }
   return entries;
 }
 
-void check_tiling(const std::string& path, std::vector<Entry>& entries, int64_t data_bytes) {
-  std::ranges::sort(entries, {}, [](const Entry& entry) { return std::pair(entry.begin, entry.end); });
+void check_tiling(const std::string& path, const StoredTensors& entries, int64_t data_bytes) {
+  std::vector<std::tuple<int64_t, int64_t, std::string_view>> extents;
+  for (const auto& [name, entry] : entries) extents.emplace_back(entry.begin, entry.end, name);
+  std::ranges::sort(extents);
   int64_t covered = 0;
-  for (const Entry& entry : entries) {
-    if (entry.begin != covered)
-      fail("{}: tensor {}: expected its data at offset {}, found {}, which {}. {}", path, excerpt(entry.name), covered,
-           entry.begin, entry.begin < covered ? "overlaps another tensor" : "leaves a hole", kDamaged);
-    covered = entry.end;
+  for (const auto& [begin, end, name] : extents) {
+    if (begin != covered)
+      fail("{}: tensor {}: expected its data at offset {}, found {}, which {}. {}", path, excerpt(name), covered, begin,
+           begin < covered ? "overlaps another tensor" : "leaves a hole", kDamaged);
+    covered = end;
   }
   if (covered != data_bytes)
     fail("{}: expected {} bytes of tensor data, found {}. {}", path, covered, data_bytes, kDamaged);
 }
 
+TensorView view_of(const FrozenFile& file, const std::string& name, const StoredTensor& stored,
+                   std::span<const std::byte> bytes) {
+  if (!stored.dtype)
+    fail("{}: tensor {}: expected a dtype such as F32, F16, BF16 or I64, found {}. Convert it, or leave it out.",
+         file.path().string(), excerpt(name), excerpt(stored.dtype_name));
+  return {*stored.dtype, stored.shape, bytes};
+}
+
 }  // namespace
 
-SafetensorsFile::SafetensorsFile(std::filesystem::path path) : path_(std::move(path)), mapping_(path_) {
-  const std::string_view header = header_of(path_, as_text(mapping_.bytes()));
-  const std::span<const std::byte> data = mapping_.bytes().subspan(kLengthBytes + header.size());
-  std::vector<Entry> entries = parse_header(path_, header);
-  check_tiling(path_, entries, data.size());
-  for (const Entry& entry : entries)
-    tensors_[entry.name] = {entry.dtype, entry.shape, data.subspan(entry.begin, entry.end - entry.begin)};
+StoredTensors read_safetensors_header(const FrozenFile& file) {
+  const std::string header = header_of(file);
+  const int64_t data_start = kLengthBytes + header.size();
+  StoredTensors entries = parse_header(file.path(), header);
+  check_tiling(file.path(), entries, file.size() - data_start);
+  for (auto& [name, entry] : entries) {
+    entry.begin += data_start;
+    entry.end += data_start;
+  }
+  return entries;
 }
 
 TensorMap read_safetensors(const std::filesystem::path& path) {
-  const SafetensorsFile file(path);
+  const FrozenFile file(path);
   TensorMap tensors;
-  for (const auto& [name, view] : file.tensors()) tensors.emplace(name, Tensor(view));
+  for (const auto& [name, stored] : read_safetensors_header(file)) {
+    std::vector<std::byte> bytes(stored.end - stored.begin);
+    file.read(stored.begin, bytes);
+    tensors.emplace(name, Tensor(view_of(file, name, stored, bytes)));
+  }
   return tensors;
+}
+
+SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : mapping_(path) {
+  const FrozenFile file(path);
+  for (const auto& [name, stored] : read_safetensors_header(file))
+    tensors_[name] = view_of(file, name, stored, mapping_.bytes().subspan(stored.begin, stored.end - stored.begin));
 }
 
 void write_safetensors(const std::filesystem::path& path, const TensorMap& tensors) {

@@ -2,30 +2,42 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 
+#include "weights/frozen_file.h"
 #include "weights/mapped_file.h"
 #include "weights/tensor.h"
 
 namespace floorline {
 
-// A mapped file whose header has been checked: its tensors tile the data exactly.
+// What a header says of one tensor.
+struct StoredTensor {
+  std::string dtype_name;
+  std::optional<DType> dtype;  // Nothing for one that cannot be read, such as C64 or F4.
+  Shape shape;
+  int64_t begin, end;  // Within the file.
+};
+
+using StoredTensors = std::map<std::string, StoredTensor>;
+
+// Checks that the tensors tile the data exactly.
+StoredTensors read_safetensors_header(const FrozenFile& file);
+
+// Copies every tensor out of a file: for inputs and results. For weights, see open_checkpoint.
+TensorMap read_safetensors(const std::filesystem::path& path);
+
+// Every tensor in place, for a file that is floorline's own and so cannot change.
 class SafetensorsFile {
  public:
-  explicit SafetensorsFile(std::filesystem::path path);
+  explicit SafetensorsFile(const std::filesystem::path& path);
 
-  const std::filesystem::path& path() const { return path_; }
-  const MappedFile& mapping() const { return mapping_; }
   const std::map<std::string, TensorView>& tensors() const { return tensors_; }
 
  private:
-  std::filesystem::path path_;
   MappedFile mapping_;
   std::map<std::string, TensorView> tensors_;
 };
-
-// Copies every tensor out of a file: for inputs and results. Weights stay mapped instead: see open_checkpoint.
-TensorMap read_safetensors(const std::filesystem::path& path);
 
 // Leaves any earlier file whole if it fails.
 void write_safetensors(const std::filesystem::path& path, const TensorMap& tensors);

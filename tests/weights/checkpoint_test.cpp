@@ -27,15 +27,11 @@ std::vector<float> values_of(const WeightSource& source, const std::vector<std::
   return values;
 }
 
-// How much of this process's mapping of a file is in its memory. Nothing if the file is not mapped.
-std::optional<int64_t> resident_kilobytes(const std::filesystem::path& file) {
-  std::ifstream mappings("/proc/self/smaps");
+int64_t resident_kilobytes() {
+  std::ifstream mappings("/proc/self/smaps_rollup");
   std::string line;
-  for (const std::string name = std::filesystem::canonical(file); std::getline(mappings, line);)
-    if (line.ends_with(name)) break;
-  while (std::getline(mappings, line))
-    if (line.starts_with("Rss:")) return std::stoll(line.substr(4));
-  return std::nullopt;
+  while (std::getline(mappings, line) && !line.starts_with("Rss:")) continue;
+  return std::stoll(line.substr(4));
 }
 
 class Checkpoint : public testing::Test {
@@ -132,7 +128,17 @@ TEST_F(Checkpoint, SaysWhenThereAreNoSafetensors) {
   EXPECT_ERROR(open(), "model.safetensors: cannot open");
 }
 
-TEST_F(Checkpoint, ThreadsReadPiecesAndLeaveNothingResident) {
+TEST_F(Checkpoint, ReadingLeavesNothingResident) {
+  constexpr int64_t kCount = 8 << 20, kPiece = 1 << 16;
+  save({{"w", Tensor::zeros({kCount})}});
+  std::vector<float> piece(kPiece);
+  const int64_t before = resident_kilobytes();
+  const auto source = open();
+  for (int64_t first = 0; first < kCount; first += kPiece) source->read({{"w"}, {kCount}}, first, piece);
+  EXPECT_LT(resident_kilobytes() - before, kCount * 4 / 1024 / 8);
+}
+
+TEST_F(Checkpoint, ThreadsReadPieces) {
   constexpr int64_t kCount = 2 << 20, kPiece = 1 << 16, kThreads = 4;
   std::vector<float> expected(kCount), found(kCount, -1);
   std::iota(expected.begin(), expected.end(), 0.0F);
@@ -146,7 +152,6 @@ TEST_F(Checkpoint, ThreadsReadPiecesAndLeaveNothingResident) {
         source->read({{"w"}, {kCount}}, first, std::span(found).subspan(first, kPiece));
     });
   threads.clear();
-  EXPECT_EQ(resident_kilobytes(folder.path() / "model.safetensors"), 0);
   EXPECT_TRUE(found == expected);
 }
 

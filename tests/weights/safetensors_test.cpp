@@ -96,6 +96,7 @@ TEST_F(Safetensors, RefusesMalformedFiles) {
       {file_of(R"("__metadata__":{"step":1})", ""), "expected an object of strings"},
       {file_of(R"("a":1)", ""), "tensor \"a\": expected dtype, shape and data_offsets"},
       {file_of(entry("a", "F31", "[1]", "[0,4]"), "1234"), "found \"F31\""},
+      {file_of(entry("a", "C64", "[1]", "[4,0]"), "1234"), "a begin and an end"},
       {file_of(entry("a", "F32", "[2]", "[0,4]"), "1234"), "8 bytes apart for F32 [2], found [0,4]"},
       {file_of(entry("a", "U8", "[4]", "[4,0]"), "1234"), "4 bytes apart"},
       {file_of(entry("a", "U8", "[4]", "[4]"), "1234"), "a begin and an end"},
