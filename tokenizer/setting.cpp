@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "weights/error.h"
@@ -22,7 +23,7 @@ bool starts_pair_with_text(const nlohmann::json& value) {
 
 std::string describe(const nlohmann::json* value) {
   if (value == nullptr) return "nothing";
-  if (value->is_structured()) return value->is_array() ? "a list" : "an object";
+  if (value->is_structured() && !non_finite_number(*value)) return value->is_array() ? "a list" : "an object";
   return excerpt(*value);
 }
 
@@ -40,7 +41,7 @@ Setting Setting::read(const std::optional<std::filesystem::path>& path) {
 Setting::operator bool() const { return value_ && !value_->is_null(); }
 bool Setting::is_text() const { return value_ && value_->is_string(); }
 bool Setting::is_list() const { return value_ && value_->is_array(); }
-bool Setting::is_object() const { return value_ && value_->is_object(); }
+bool Setting::is_object() const { return value_ && value_->is_object() && !non_finite_number(*value_); }
 bool Setting::has(std::string_view key) const { return value_ && value_->contains(key); }
 
 Setting Setting::operator[](std::string_view key) const {
@@ -121,6 +122,7 @@ int32_t Setting::id() const {
 }
 
 double Setting::number() const {
+  if (value_ && non_finite_number(*value_) == INFINITY) return INFINITY;
   if (!value_ || !value_->is_number()) refuse("a number");
   return value_->get<double>();
 }

@@ -38,7 +38,7 @@ class Setting {
   std::string text() const;
   std::string base64() const;  // The bytes that the text encodes.
   int32_t id() const;          // Any whole number from 0.
-  double number() const;
+  double number() const;       // May be Infinity, which stands for no limit, but not NaN or -Infinity.
   std::string text_or(std::string_view fallback) const;
   bool flag_or(bool fallback) const;
 

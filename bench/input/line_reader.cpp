@@ -19,8 +19,10 @@ void LineReader::Close::operator()(std::FILE* file) const {
   if (file != stdin) std::fclose(file);  // Nothing was written, so nothing can be lost.
 }
 
-LineReader::LineReader(const std::string& path)
-    : name_(path == "-" ? "stdin" : path), file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb")) {
+LineReader::LineReader(const std::string& path, size_t most_line_bytes)
+    : name_(path == "-" ? "stdin" : path),
+      most_line_bytes_(most_line_bytes),
+      file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb")) {
   if (!file_) fail_with_errno(path, "open");
 }
 
@@ -45,8 +47,8 @@ std::optional<std::string> LineReader::read_line() {
   int byte = getc_unlocked(file_.get());
   if (after_carriage_return_ && byte == '\n') byte = getc_unlocked(file_.get());
   for (; byte != EOF && byte != '\n' && byte != '\r'; byte = getc_unlocked(file_.get())) {
-    if (line.size() == kMostLineBytes) {
-      fail("{}: the line is longer than the limit of {} MiB. Split it.", origin(lines_.size()), kMostLineBytes >> 20);
+    if (line.size() == most_line_bytes_) {
+      fail("{}: the line is longer than the limit of {} MiB. Split it.", origin(lines_.size()), most_line_bytes_ >> 20);
     }
     line.push_back(static_cast<char>(byte));
   }

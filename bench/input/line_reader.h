@@ -15,7 +15,7 @@ class LineReader {
  public:
   static constexpr size_t kMostLineBytes = 16UL << 20;
 
-  explicit LineReader(const std::string& path);  // "-" is stdin.
+  explicit LineReader(const std::string& path, size_t most_line_bytes = kMostLineBytes);  // "-" is stdin.
 
   // The line `ahead` lines on from the current one, or nothing past the end. It is valid until it is skipped.
   std::optional<std::string_view> peek(size_t ahead = 0);
@@ -32,6 +32,7 @@ class LineReader {
   std::optional<std::string> read_line();
 
   std::string name_;
+  size_t most_line_bytes_;
   std::unique_ptr<std::FILE, Close> file_;
   std::deque<std::string> lines_;
   int64_t skipped_ = 0;

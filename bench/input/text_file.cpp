@@ -4,7 +4,7 @@
 #include <cctype>
 #include <filesystem>
 
-#include "bench/input/json_lines.h"
+#include "bench/input/json_texts.h"
 #include "bench/input/line_reader.h"
 #include "bench/input/table_file.h"
 #include "tokenizer/unicode.h"
@@ -45,11 +45,10 @@ void check_columns(const std::vector<std::string>& columns) {
 
 std::unique_ptr<TextReader> open_text_file(const std::string& path, const std::vector<std::string>& columns) {
   check_columns(columns);
-  LineReader lines(path);
   const std::string extension = extension_of(path);
-  if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") {
-    return read_json_lines(std::move(lines), columns);
-  }
+  if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json")
+    return read_json_texts(path, columns, /*is_named_as_lines=*/extension != ".json");
+  LineReader lines(path);
   if (extension == ".csv") return read_table(std::move(lines), columns, ',');
   if (extension == ".tsv" || !columns.empty()) return read_table(std::move(lines), columns, '\t');
   return std::make_unique<PlainLinesReader>(std::move(lines));

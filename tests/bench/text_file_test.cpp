@@ -89,6 +89,19 @@ TEST(TextFile, ReadsATableHoweverItWasSaved) {
   for (const auto& [name, contents] : files) EXPECT_THAT(read(name, contents), ElementsAre("a, b=1", "c=0")) << name;
 }
 
+TEST(TextFile, ReadsAJsonArray) {
+  for (const char* texts : {R"(["a", "NaN"])", "\n[\n  \"a\",\n\n  \"NaN\"\n]\n", R"([["a"],["NaN"]])",
+                            "[[\"a\"]\n,[\"NaN\"]\n]", "[\"a\"]\n[\"NaN\"]"})
+    EXPECT_THAT(read("a.json", texts), ElementsAre("a", "NaN")) << texts;
+  for (const char* name : {"a.json", "a.jsonl"}) {
+    EXPECT_THAT(read(name, R"([["a", "b"], ["c", "d"]])"), ElementsAre("a+b", "c+d"));
+    EXPECT_THAT(read(name, "[\"a\", \"b\"]\n\n[\"c\", \"d\"]\n"), ElementsAre("a+b", "c+d"));
+    EXPECT_THAT(read(name, R"([{"text": "a", "label": 1, "x": -Infinity}, {"text": "b", "label": NaN}])"),
+                ElementsAre("a=1", "b"));
+    EXPECT_THAT(read(name, "[]"), ElementsAre());
+  }
+}
+
 TEST(TextFile, KeepsWhatCellsHold) {
   EXPECT_THAT(read("a.csv", "text,label\n a ,\n5\" nail\n\"x\r\n\r\n\"\"y\"\"\",1\n,0\n"),
               ElementsAre(" a ", "5\" nail", "x\n\n\"y\"=1", "=0"));
@@ -150,9 +163,15 @@ TEST(TextFile, RefusesWithTheCause) {
       {"a.jsonl", "{\"text\": \"a\"}\n{\"sentence\": \"b\"}", R"(a.jsonl:2: expected one column named "text")"},
       {"a.jsonl", R"({"text": null})", R"("text": expected a string, found null)"},
       {"a.jsonl", R"({"text": "a", "text": "b"})", "appears twice"},
-      {"a.jsonl", "7", "expected an object or a string, found 7"},
+      {"a.jsonl", "7", "expected an object, a string or a pair of strings, found 7"},
       {"a.jsonl", R"("a")", R"(expected an object with the key "body")", {"body"}},
-      {"a.json", "[\n\"a\"\n]", "Convert the file to JSON Lines"},
+      {"a.jsonl", R"({"text": NaN})", R"("text": expected a string, found NaN)"},
+      {"a.jsonl", R"(["a", "b"])", "cannot tell whether this is two texts or one pair"},
+      {"a.json", "{\n\"text\": []\n}", "Save the records in a list"},
+      {"a.json", "\n[\n\"a\",\n]", "a.json: not valid JSON: parse error at line 4"},
+      {"a.json", R"(["a", NaN])", "a.json: record 2: expected an object, a string or a pair of strings, found NaN"},
+      {"a.json", R"([["a", "b", "c"]])", "a.json: record 1: expected an object, a string or a pair"},
+      {"a.json", R"([{"text": "a"}, {"text": "a", "text": "b"}])", "appears twice"},
   };
   for (const auto& c : cases) EXPECT_THAT(error_of([&] { read(c.name, c.contents, c.columns); }), HasSubstr(c.message));
 

@@ -103,7 +103,7 @@ void fuzz_idx(const fs::path& folder, std::string_view bytes) {
 }
 
 void fuzz_texts(const fs::path& folder, std::string_view bytes) {
-  for (const char* name : {"in.txt", "in.csv", "in.tsv", "in.jsonl"})
+  for (const char* name : {"in.txt", "in.csv", "in.tsv", "in.jsonl", "in.json"})
     allowing_errors([&] {
       for (const auto reader = open_text_file(put_file(folder / name, bytes), {}); reader->next();) continue;
     });
