@@ -10,7 +10,11 @@ namespace floorline {
 // Refuses a file larger than `most_bytes`, and a Git LFS pointer that stands in for one.
 std::string read_file(const std::filesystem::path& path, int64_t most_bytes);
 
-// Writes under a temporary name and then renames, so that a failure leaves any earlier file whole.
+// The absolute path that writing to `path` replaces or makes: a link is written through.
+std::filesystem::path destination_of(const std::filesystem::path& path);
+
+// Writes a new file and then renames it, so that a failure leaves any earlier file whole. That one's mode, owner and
+// group carry over.
 void write_file(const std::filesystem::path& path, std::string_view contents);
 
 // With those above it, unless it is there.

@@ -34,11 +34,6 @@ void check_points(const Json& results) {
 
 }  // namespace
 
-void check_grid_destinations(const Options& options) {
-  if (!options.grid_csv) return;
-  for (const std::string& model : options.models) check_writable(grid_file_name(model));
-}
-
 void deliver_sweep(const Options& options, const Json& document, const std::function<void()>& save) {
   const Json& results = document.at("results");
   const std::string text = sweep_text(options, document);

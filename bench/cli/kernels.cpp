@@ -2,12 +2,14 @@
 
 #include "bench/cli/commands.h"
 #include "bench/cli/console.h"
+#include "bench/cli/file_use.h"
 #include "bench/cli/kernel_shapes.h"
 #include "bench/cli/loading.h"
 #include "bench/report/format.h"
 #include "bench/workbench/examine.h"
 #include "bench/workbench/findings_report.h"
 #include "kernels/workbench/shape_text.h"
+#include "weights/checkpoint.h"
 #include "weights/error.h"
 
 namespace floorline {
@@ -121,6 +123,10 @@ class Workbench {
 
 }  // namespace
 
-void kernels_command(const Options& options, KernelAction action) { Workbench(options, action).run(); }
+void kernels_command(const Options& options, KernelAction action) {
+  const Destinations destinations(file_use(options, "kernels"));
+  read_weights_in_place();
+  Workbench(options, action).run();
+}
 
 }  // namespace floorline

@@ -4,6 +4,8 @@
 #include "bench/cli/commands.h"
 #include "bench/cli/common_options.h"
 #include "bench/cli/console.h"
+#include "bench/cli/copy_result.h"
+#include "bench/cli/file_use.h"
 #include "bench/cli/help_options.h"
 #include "bench/cli/kernel_options.h"
 #include "bench/cli/option_kinds.h"
@@ -11,6 +13,7 @@
 #include "bench/cli/sweep_options.h"
 #include "bench/hf_benchmark/command.h"
 #include "bench/sweep/interruption.h"
+#include "weights/checkpoint.h"
 
 namespace floorline {
 namespace {
@@ -51,6 +54,12 @@ void check_usage(const Options& options, const std::string& command) {
   refuse_if(command == "tokenize" && !options.has_texts_or_file(), "give TEXT or --input");
 }
 
+// Input from a pipe or a terminal may come long after the model was loaded.
+bool waits_for_input(const Options& options) {
+  std::error_code absent;
+  return std::filesystem::is_other(options.input_file == "-" ? "/dev/stdin" : options.input_file, absent);
+}
+
 void add_commands(CLI::App& app, Options& options) {
   const auto add = [&](const char* name, void (*action)(const Options&), const char* help) -> CLI::App& {
     CLI::App* command = app.add_subcommand(name, help);
@@ -58,6 +67,9 @@ void add_commands(CLI::App& app, Options& options) {
       if (action == bench_command || action == compare_command) finish_sweep_options(*command, options);
       check_usage(options, command->get_name());
       if (action == profile_command) finish_profile_options(*command, options);
+      if (action != run_command || !waits_for_input(options)) read_weights_in_place();
+      // A sweep's worker has the sweep's command line, and writes none of its files.
+      const Destinations destinations(options.serves ? FileUse{} : file_use(options, command->get_name()));
       action(options);
     });
   };
@@ -125,6 +137,8 @@ int run_command_line(int argc, char** argv) {
   try {
     if (argc > 1 && options.command_line[1] == hf::kCommand) {
       hf::run_benchmark(std::span(options.command_line).subspan(2));  // Its flags follow other rules.
+    } else if (argc > 1 && options.command_line[1] == kCopyResultCommand) {
+      copy_result(std::span(options.command_line).subspan(2));
     } else {
       app.parse(argc, argv);
     }

@@ -32,18 +32,23 @@ std::filesystem::path find_tool(const std::string& tool) {
 
 }  // namespace
 
+std::filesystem::path nsight_report_file(const Options& options) {
+  const char* extension = options.nsys ? ".nsys-rep" : ".ncu-rep";
+  std::filesystem::path report = options.report_file.empty() ? "floorline" : options.report_file;
+  if (report.extension() != extension) report += extension;
+  return report;
+}
+
 Nsight::Nsight(const Options& options, const DeviceInfo& device)
     : options_(options),
       has_gpu_(device.kind == DeviceKind::kCuda && !device.emulated),
-      tool_(options.nsys ? "nsys" : "ncu") {
+      tool_(options.nsys ? "nsys" : "ncu"),
+      report_(nsight_report_file(options)) {
   if (!options.nsys && device.kind == DeviceKind::kCpu)
     fail("--ncu: Nsight Compute profiles a GPU's kernels, and this run is on the CPU. Use --nsys or --trace.");
   program_ = find_tool(tool_);
   if (!FLOORLINE_CUDA)
     fail("--nsys: this build has no NVTX ranges. Install the CUDA toolkit, delete the build folder, and build again.");
-  const std::string extension = fmt::format(".{}-rep", tool_);
-  report_ = options.report_file.empty() ? "floorline" : options.report_file;
-  check_writable(report_.extension() == extension ? report_ : report_ += extension);
 }
 
 void Nsight::aim(const Profile& profile) {

@@ -9,11 +9,13 @@
 
 namespace floorline {
 
+std::filesystem::path nsight_report_file(const Options& options);
+
 // Repeats the work of a `profile` command in a second process, under Nsight Systems or Nsight Compute. The table is
 // thus measured with no tool in the way.
 class Nsight {
  public:
-  // Throws if the tool is missing, has nothing to look at, or could not leave its report.
+  // Throws if the tool is missing, or has nothing to look at.
   Nsight(const Options& options, const DeviceInfo& device);
 
   // Throws if --ncu names no layer of this model.

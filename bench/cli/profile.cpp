@@ -39,7 +39,6 @@ std::string in_format(const ProfileReport& report, Format format) {
 }  // namespace
 
 void profile_command(const Options& options) {
-  check_destinations(options);
   const std::shared_ptr<const Device> device = announce_device(options);
   if (options.shows(Section::kKernels) && device->info().kind == DeviceKind::kCpu)
     fail(

@@ -7,7 +7,7 @@
 #include "bench/cli/commands.h"
 #include "bench/cli/console.h"
 #include "bench/cli/delivery.h"
-#include "bench/cli/measuring.h"
+#include "bench/cli/file_use.h"
 #include "bench/report/format.h"
 #include "bench/results/diff.h"
 #include "bench/results/page.h"
@@ -20,7 +20,6 @@ namespace floorline {
 namespace {
 
 void reading_results(const Options& options, const std::function<void(const std::vector<Json>&)>& action) {
-  check_destinations(options);
   using_results(fmt::to_string(fmt::join(options.result_files, " or ")), [&] {
     std::vector<Json> documents;
     documents.reserve(options.result_files.size());
@@ -29,7 +28,24 @@ void reading_results(const Options& options, const std::function<void(const std:
   });
 }
 
-bool is_unfinished(const Json& document) { return field(document, "sweep", "finished") == false; }
+// An earlier merge that lacked some shards may be replaced, by one that has all its points.
+void check_no_point_is_lost(const std::string& output, const SweepRecord& record) {
+  const std::optional<Json> earlier = read_unfinished_sweep(output);
+  if (earlier && (record.objection_to(*earlier) || SweepRecord(record).take_from(*earlier) > 0))
+    fail("--output {} holds a sweep that has not finished, with points that these files lack. Name another file.",
+         output);
+}
+
+// Their names come from the results, so they were not known with the command's other files.
+Destinations claim_grid_files(const Options& options, const Json& merged) {
+  if (!options.grid_csv) return Destinations(FileUse{});
+  std::vector<std::string> models;
+  for (const Json& result : merged.at("results")) models.push_back(result.at("model"));
+  FileUse use = file_use(options, "merge");
+  use.inputs.insert(use.inputs.end(), use.outputs.begin(), use.outputs.end());
+  use.outputs = grid_files(models);
+  return Destinations(use);
+}
 
 std::string describe_missing(const SweepRecord& record, const Json& shard) {
   const std::vector<size_t> left = record.points_left();
@@ -55,7 +71,9 @@ void merge_command(const Options& options) {
       if (const size_t twice = documents[i].at("results").size() - record->take_from(documents[i]); twice > 0)
         note(fmt::format("{}: left out {} that an earlier file has too", file, format_count(twice, "point")));
     }
+    check_no_point_is_lost(options.output_file, *record);
     const Json merged = record->document();
+    const Destinations grid = claim_grid_files(options, merged);
     deliver_sweep(options, merged, [&] {
       if (!options.output_file.empty()) write_file(options.output_file, to_text(merged, 1));
     });
@@ -65,15 +83,11 @@ void merge_command(const Options& options) {
 }
 
 void report_command(const Options& options) {
-  const std::filesystem::path page =
-      options.output_file.empty() ? std::filesystem::path(options.result_files.front()).replace_extension(".html")
-                                  : std::filesystem::path(options.output_file);
+  const std::filesystem::path page = page_file(options);
   reading_results(options, [&](const std::vector<Json>& documents) {
     Json results = Json::array();
     for (size_t i = 0; i < documents.size(); ++i) {
       const std::string& file = options.result_files[i];
-      if (std::error_code absent; std::filesystem::equivalent(file, page, absent))
-        fail("{}: the page would replace its own results. Name another --output.", file);
       if (is_unfinished(documents[i])) note(file + " is a sweep that has not finished");
       results.insert(results.end(), documents[i].at("results").begin(), documents[i].at("results").end());
     }

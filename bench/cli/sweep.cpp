@@ -167,8 +167,6 @@ class Sweep {
 
 void sweep_command(const Options& options, const std::string& kind) {
   if (options.serves) return serve(options);
-  check_destinations(options);
-  check_grid_destinations(options);
   if (options.trace_folder) prepare_trace_folder(*options.trace_folder);
   Sweep(options, kind).run();
 }

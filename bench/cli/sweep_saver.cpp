@@ -29,8 +29,17 @@ SweepSaver::SweepSaver(const Options& options, SweepRecord& record) : options_(o
   std::error_code absent;
   is_output_ = !options.output_file.empty() && !std::filesystem::is_other(options.output_file, absent);
   file_ = is_output_ ? std::filesystem::path(options.output_file) : file_in_cache(options, record);
+  if (!is_output_) claim_file_in_cache();
+  written_at_ = std::filesystem::last_write_time(file_, absent);
   if (options.resume != Resume::kNever && std::filesystem::exists(file_, absent))
     using_results(file_, [&] { resume(); });
+}
+
+// The same command may run twice at once, and then only the first keeps its points there.
+void SweepSaver::claim_file_in_cache() {
+  std::error_code unwritable;  // Saving says so.
+  std::filesystem::create_directories(file_.parent_path(), unwritable);
+  if (!unwritable && !claim_.emplace(file_).is_held()) file_.clear();
 }
 
 void SweepSaver::resume() {
@@ -41,7 +50,7 @@ void SweepSaver::resume() {
   } catch (const Error&) {
     if (is_asked) throw;  // Otherwise it is only a file to be replaced.
   }
-  if (!is_asked && field(saved, "sweep", "finished") != false) return;
+  if (!is_asked && !is_unfinished(saved)) return;
 
   const std::optional<std::string> objection =
       saved.contains("sweep") ? record_.objection_to(saved) : "it is not from a sweep";
@@ -53,11 +62,22 @@ void SweepSaver::resume() {
                    text_at(saved, "environment", "date")));
 }
 
+// A claim reaches only this machine's processes, and a cluster's machines share their folders.
+void SweepSaver::check_no_other_writer() const {
+  std::error_code absent;
+  const auto written_at = std::filesystem::last_write_time(file_, absent);
+  if (is_output_ && !absent && written_at != written_at_)
+    fail("--output {}: another process has written this file meanwhile. Give each its own.", file_.string());
+}
+
 void SweepSaver::save_progress() {
   if (file_.empty() || record_.points_left().empty()) return;
   try {
     if (!is_output_) make_folder(file_.parent_path());
+    check_no_other_writer();
     write_file(file_, to_text(record_.document(), 1));
+    std::error_code absent;
+    written_at_ = std::filesystem::last_write_time(file_, absent);
   } catch (const Error& error) {
     if (is_output_) throw;
     note(fmt::format("finished points are not being saved: {} --output names a file for them.", error.what()));
@@ -66,6 +86,7 @@ void SweepSaver::save_progress() {
 }
 
 void SweepSaver::finish(const Json& document) const {
+  check_no_other_writer();
   if (!options_.output_file.empty()) write_file(options_.output_file, to_text(document, 1));
   std::error_code absent;
   if (!is_output_) std::filesystem::remove(file_, absent);

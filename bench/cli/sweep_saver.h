@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
+#include "bench/cli/file_claim.h"
 #include "bench/cli/options.h"
 #include "bench/sweep/record.h"
 
@@ -18,12 +20,16 @@ class SweepSaver {
   void finish(const Json& document) const;
 
  private:
+  void claim_file_in_cache();
   void resume();
+  void check_no_other_writer() const;
 
   const Options& options_;
   SweepRecord& record_;
   std::filesystem::path file_;
   bool is_output_;
+  std::filesystem::file_time_type written_at_;
+  std::optional<FileClaim> claim_;  // Of a file in the cache.
 };
 
 }  // namespace floorline

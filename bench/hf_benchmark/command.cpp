@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "bench/cli/console.h"
+#include "bench/cli/destinations.h"
 #include "bench/hf_benchmark/results_json.h"
 #include "bench/hf_benchmark/tables.h"
 #include "bench/report/format.h"
@@ -24,8 +25,8 @@ class Benchmark {
   }
 
   void run() {
+    const Destinations destinations(file_use());
     const std::vector<Config> configs = read_configs();
-    check_destinations();
     defer_interruptions();
     Measurer measurer(arguments_);
     for (size_t i = 0; i < configs.size(); ++i) {
@@ -61,14 +62,20 @@ class Benchmark {
     return pass.is_training ? arguments_.train_memory_csv_file : arguments_.inference_memory_csv_file;
   }
 
-  // Before any time is spent.
-  void check_destinations() const {
-    if (arguments_.log_print) check_writable(arguments_.log_filename);
-    if (!arguments_.json_file.empty()) check_writable(arguments_.json_file);
-    if (!arguments_.save_to_csv) return;
-    check_writable(arguments_.env_info_csv_file);
+  FileUse file_use() const {
+    FileUse use{.models = arguments_.models,
+                .inputs = {{"--python", arguments_.python}},
+                .outputs = {{"--json_file", arguments_.json_file}}};
+    use.models.insert(use.models.end(), arguments_.configs.begin(), arguments_.configs.end());
+    if (arguments_.log_print) use.outputs.push_back({"--log_filename", arguments_.log_filename});
+    if (!arguments_.save_to_csv) return use;
+    use.outputs.push_back({"--env_info_csv_file", arguments_.env_info_csv_file});
     for (const Pass& pass : passes_)
-      for (const Quantity quantity : quantities_) check_writable(csv_file(pass, quantity));
+      for (const Quantity quantity : quantities_)
+        use.outputs.push_back({fmt::format("--{}_{}_csv_file", pass.is_training ? "train" : "inference",
+                                           quantity == Quantity::kTime ? "time" : "memory"),
+                               csv_file(pass, quantity)});
+    return use;
   }
 
   void say(const Printed& text) const {

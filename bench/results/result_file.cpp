@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 
 #include "bench/report/format.h"
 #include "bench/report/json.h"
@@ -36,7 +37,8 @@ bool is_sound(const Json& result) {
 Json read_results(const std::filesystem::path& file) {
   const std::string text = read_file(file, kMostResultBytes), name = file.string();
   parse_json(text, name);  // For its limits and messages. What it returns has lost the keys' order.
-  Json document = Json::parse(text);
+  Json document = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (document.is_discarded()) fail("{}: expected a result, found NaN or Infinity, which none holds.", name);
 
   const std::string kind = text_at(document, "kind");
   if (!field(document, "schema").is_number_unsigned() || !field(document, "environment").is_object() ||
@@ -60,6 +62,18 @@ Json read_results(const std::filesystem::path& file) {
     if (!result.contains("environment")) result["environment"] = document["environment"];
   }
   return document;
+}
+
+std::optional<Json> read_unfinished_sweep(const std::filesystem::path& file) {
+  std::error_code absent;
+  char opening = 0;  // Spares reading a large file of another kind.
+  if (!std::filesystem::is_regular_file(file, absent) || !(std::ifstream(file) >> opening) || opening != '{') return {};
+  try {
+    Json document = read_results(file);
+    return is_unfinished(document) ? std::optional<Json>(std::move(document)) : std::nullopt;
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 void using_results(const std::string& files, const std::function<void()>& use) {

@@ -12,9 +12,13 @@ namespace floorline {
 // its own "environment". Throws if it is anything else.
 Json read_results(const std::filesystem::path& file);
 
+// The same, if the file is there and holds a sweep that has not finished.
+std::optional<Json> read_unfinished_sweep(const std::filesystem::path& file);
+
 // A key that is missing or of another type shows only when `use` reads it. That becomes an Error that names `files`.
 void using_results(const std::string& files, const std::function<void()>& use);
 
+inline bool is_unfinished(const Json& document) { return field(document, "sweep", "finished") == false; }
 inline bool has_failed(const Json& result) { return !field(result, "error").is_null(); }
 inline bool is_of_images(const Json& result) { return field(result, "head") == "image-classification"; }
 inline std::optional<double> median_us(const Json& side) { return number_at(side, "latency_us", "median"); }

@@ -56,7 +56,16 @@ def _measure(command: str, models: Sequence[Any], inputs: Any, pair: Texts | Non
         except FloorlineError as error:
             reason = str(error).replace(f"{scratch}/texts.jsonl:", "text ").replace(f"{scratch}/", "")
             raise FloorlineError(shown(reason)) from None
-        return Result(json.loads(shown(output.read_text(encoding="utf-8"))), shown(text))
+        document = json.loads(shown(output.read_text(encoding="utf-8")))
+    return Result(document, shown(text), [*(source.name for source in sources), *_input_files(options)])
+
+
+def _input_files(options: dict[str, Any]) -> Iterator[str]:
+    """Those that are still there: the ones that were written for the command are not."""
+    for name in ("input", "labels", "tensors", "plugin"):
+        given = options.get(name) or ()
+        files = [given] if isinstance(given, str | os.PathLike) else given
+        yield from (os.path.abspath(file) for file in files if os.path.exists(file))
 
 
 def _write_inputs(inputs: Any, pair: Texts | None, folder: Path) -> dict[str, Path]:

@@ -9,7 +9,7 @@ import io
 import json
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -24,9 +24,10 @@ _POINT = ("model", "dtype", "batch", "seq")
 class Result(Mapping[str, Any]):
     """The command's JSON document. It prints as the command's tables, and in a notebook draws itself as its report."""
 
-    def __init__(self, document: dict[str, Any], text: str) -> None:
+    def __init__(self, document: dict[str, Any], text: str, sources: Sequence[str] = ()) -> None:
         self._document = document
         self._text = text
+        self._sources = sources  # The models and files that it was measured from.
 
     def __getitem__(self, key: str) -> Any:
         return self._document[key]
@@ -59,17 +60,18 @@ class Result(Mapping[str, Any]):
     def to_html(self) -> str:
         """The page of `floorline report`."""
         with tempfile.TemporaryDirectory(prefix="floorline-") as scratch, contextlib.redirect_stderr(io.StringIO()):
-            self.save(Path(scratch, "result.json"))
-            capture_program(["report", str(Path(scratch, "result.json"))])
+            capture_program(["report", self._write_in(scratch)])
             return Path(scratch, "result.html").read_text(encoding="utf-8")
 
     def save(self, file: str | os.PathLike[str]) -> None:
-        """For `floorline report` and `floorline diff`. An earlier file stays whole if this fails."""
-        path = Path(file).resolve()
-        with tempfile.TemporaryDirectory(prefix=".floorline-", dir=path.parent) as beside:
-            whole = Path(beside, path.name)
-            whole.write_text(json.dumps(self._document, indent=1) + "\n", encoding="utf-8")
-            whole.replace(path)
+        """For `floorline report` and `floorline diff`. It refuses the files that the command's --output does."""
+        with tempfile.TemporaryDirectory(prefix="floorline-") as scratch:
+            capture_program(["--copy-result", self._write_in(scratch), os.fsdecode(file), *self._sources])
+
+    def _write_in(self, folder: str) -> str:
+        file = Path(folder, "result.json")
+        file.write_text(json.dumps(self._document, indent=1) + "\n", encoding="utf-8")
+        return str(file)
 
     def _repr_html_(self) -> str:
         style = "width: 100%; height: 720px; border: 0"

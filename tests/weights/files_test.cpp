@@ -1,14 +1,18 @@
 // Whole files, JSON and configs.
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <csignal>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "tests/support/files.h"
 #include "tests/weights/expect.h"
 #include "weights/config.h"
+#include "weights/frozen_file.h"
 #include "weights/json_file.h"
 #include "weights/whole_file.h"
 
@@ -55,6 +59,85 @@ TEST_F(Files, WritingGoesThroughALink) {
   fs::create_symlink("target", path);
   write_file(path, "new");
   EXPECT_EQ(read_file(target, 100), "new");
+  fs::remove(target);
+  write_file(path, "made");
+  EXPECT_EQ(read_file(target, 100), "made");
+  EXPECT_TRUE(fs::is_symlink(path));
+}
+
+TEST_F(Files, WritingKeepsTheModeAndTheOwner) {
+  write_file(path, "old");
+  const uid_t owner = geteuid() == 0 && chown(path.c_str(), 123, 456) == 0 ? 123 : geteuid();
+  for (const mode_t mode : {0600, 0664, 0751}) {
+    ASSERT_EQ(chmod(path.c_str(), mode), 0);
+    struct stat before{}, after{};
+    ASSERT_EQ(stat(path.c_str(), &before), 0);
+    write_file(path, "new");
+    ASSERT_EQ(stat(path.c_str(), &after), 0);
+    EXPECT_EQ(std::tuple(after.st_mode & ALLPERMS, after.st_uid, after.st_gid), std::tuple(mode, owner, before.st_gid));
+  }
+}
+
+class Frozen : public Files {
+ protected:
+  static std::string contents_of(const FrozenFile& file) {
+    std::string text(file.size(), 0);
+    file.read(0, std::as_writable_bytes(std::span(text)));
+    return text;
+  }
+
+  // An old time, since a coarse clock may not tick between two writes.
+  FrozenFile open() const {
+    write_file(path, "first");
+    fs::last_write_time(path, fs::file_time_type::clock::now() - std::chrono::hours(1));
+    return FrozenFile(path);
+  }
+
+  void overwrite() const { OpenFile(path, O_WRONLY).write("other"); }
+
+  const std::vector<std::function<void()>> writes{[this] { overwrite(); }, [this] { fs::resize_file(path, 2); }};
+  const std::vector<std::function<void()>> harmless{[this] { fs::remove(path); }, [this] { write_file(path, "other"); },
+                                                    [this] { fs::rename(path, folder.path() / "moved"); },
+                                                    [this] { fs::permissions(path, fs::perms::owner_all); }};
+};
+
+TEST_F(Frozen, AFileGivesWhatItHeldOrAnError) {
+  for (const auto& change : harmless) {
+    const FrozenFile file = open();
+    change();
+    EXPECT_EQ(contents_of(file), "first");
+  }
+  for (const auto& change : writes) {
+    FrozenFile file = open();
+    change();
+    EXPECT_ERROR(contents_of(file), path.string() + ": the file was written to");
+    EXPECT_ERROR(file.take_snapshot(), "the file was written to");
+  }
+}
+
+TEST_F(Frozen, SettingTheTimeBackHidesNoWrite) {
+  const FrozenFile file = open();
+  const auto time = fs::last_write_time(path);
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));  // A tick of the coarsest clock.
+  overwrite();
+  fs::last_write_time(path, time);
+  EXPECT_ERROR(contents_of(file), "the file was written to");
+}
+
+TEST_F(Frozen, ASnapshotOutlastsAnyWriteEvenWithNoRoomOnDisk) {
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  for (const rlimit limit : {usual, rlimit{1, usual.rlim_max}}) {
+    for (const auto& change : writes) {
+      FrozenFile file = open();
+      setrlimit(RLIMIT_FSIZE, &limit);
+      file.take_snapshot();
+      setrlimit(RLIMIT_FSIZE, &usual);
+      change();
+      EXPECT_EQ(contents_of(file), "first");
+      EXPECT_EQ(file_count(), 1);
+    }
+  }
 }
 
 TEST_F(Files, PipesAreWrittenAndRead) {
@@ -89,9 +172,26 @@ TEST(Json, AcceptsABomAndCrlf) { EXPECT_EQ(parse_json("\xEF\xBB\xBF{\r\n\"a\": 1
 TEST(Json, SaysWhereTextIsMalformed) {
   EXPECT_ERROR(parse_json("{\n\"a\": 1,\n}", "f.json"), "f.json: not valid JSON: parse error at line 3, column 1");
   EXPECT_ERROR(parse_json("[1e999]", "f.json"), "f.json: not valid JSON: number overflow");
-  for (const char* python : {"[NaN]", "[Infinity]", "[-Infinity]"})
-    EXPECT_ERROR(parse_json(python, "f.json"), "JSON has no NaN or Infinity");
+  EXPECT_ERROR(parse_json("[NaN, -Infinity, x]", "f.json"), "line 1, column 18");
+  for (const char* text : {"[-NaN]", "[1NaN]", "[NaNa]", "[nan]", "[Inf]", "[+Infinity]", "{NaN: 1}", "[--Infinity]"})
+    EXPECT_ERROR(parse_json(text, "f.json"), "f.json: not valid JSON");
   EXPECT_LT(test::error_of([] { parse_json('"' + std::string(100'000, 'x'), "f.json"); }).size(), 300);
+}
+
+TEST(Json, ReadsTheNonFiniteNumbersThatPythonWrites) {
+  const std::string text =
+      R"([NaN,Infinity, -Infinity, {"__float__": "-Infinity"}, "NaN", "\" NaN \\", -1, {"a":NaN}])";
+  for (const nlohmann::json& list : {parse_json(text, "f"), parse_json(parse_json(text, "f").dump(), "f")}) {
+    EXPECT_THAT(non_finite_number(list[0]), testing::Optional(testing::IsNan()));
+    EXPECT_EQ(non_finite_number(list[1]), INFINITY);
+    EXPECT_EQ(non_finite_number(list[2]), -INFINITY);
+    EXPECT_EQ(non_finite_number(list[3]), -INFINITY);
+    EXPECT_EQ(list[4], "NaN");
+    EXPECT_FALSE(non_finite_number(list[4]));
+    EXPECT_EQ(list[5], "\" NaN \\");
+    EXPECT_EQ(list[6], -1);
+  }
+  EXPECT_NO_THROW(check_unique_keys(text, "f"));
 }
 
 TEST(Json, RefusesDeepNestingButNotBracketsInStrings) {
@@ -137,6 +237,17 @@ TEST(Config, NamesAValueOfTheWrongKind) {
   EXPECT_ERROR(config.text("x", ""), "expected a string");
   EXPECT_ERROR(config.texts("x"), "expected a list of strings");
   EXPECT_ERROR(config_of("[]"), "config.json: expected a JSON object");
+}
+
+TEST(Config, RefusesANonFiniteNumberOnlyWhereItIsUsed) {
+  for (const std::string word : {"NaN", "Infinity", "-Infinity"}) {
+    for (const std::string& value : {word, R"({"__float__": ")" + word + "\"}"}) {
+      const Config config = config_of(R"({"n": 2, "x": )" + value + "}");
+      EXPECT_EQ(config.number("n", 0), 2);
+      EXPECT_ERROR(config.number("x", 0), "\"x\": expected a number, found " + word);
+      EXPECT_ERROR(config.integer("x", 1, 1, 9), "\"x\": expected an integer from 1 to 9, found " + word);
+    }
+  }
 }
 
 TEST(Config, NamesTheLabels) {
