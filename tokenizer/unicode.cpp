@@ -23,6 +23,23 @@ constexpr CodeRange kSpaceRanges[] = {{0x09, 0x0D},     {0x20, 0x20},     {0x85,
 constexpr CodeRange kOtherWordRanges[] = {
     {0x200C, 0x200D}, {0x24B6, 0x24E9}, {0x1F130, 0x1F149}, {0x1F150, 0x1F169}, {0x1F170, 0x1F189}};
 
+constexpr CodeRange kUnspacedRanges[] = {
+    {0x0E00, 0x109F},    // Thai, Lao, Tibetan, Myanmar
+    {0x1780, 0x17FF},    // Khmer
+    {0x1950, 0x1AAF},    // Tai Le to Tai Tham
+    {0x1B00, 0x1B7F},    // Balinese
+    {0x2E80, 0x2FDF},    // Radicals
+    {0x3005, 0x312F},    // Iteration marks, kana, Bopomofo
+    {0x31A0, 0x31FF},    // More Bopomofo and katakana
+    {0x3400, 0xA4CF},    // Han, Yi
+    {0xA980, 0xA9FF},    // Javanese, more Myanmar
+    {0xAA60, 0xAADF},    // More Myanmar, Tai Viet
+    {0xF900, 0xFAFF},    // Compatibility ideographs
+    {0xFF66, 0xFF9F},    // Halfwidth katakana
+    {0x1AFF0, 0x1B16F},  // More kana
+    {0x20000, 0x3FFFF},  // More Han
+};
+
 class CodeSet {
  public:
   constexpr explicit CodeSet(std::span<const CodeRange> ranges) : ranges_(ranges) {
@@ -42,7 +59,7 @@ class CodeSet {
 };
 
 constexpr CodeSet kSpaces(kSpaceRanges), kOtherWordCharacters(kOtherWordRanges), kControls(kControlRanges),
-    kPunctuation(kPunctuationRanges), kAccents(kAccentRanges);
+    kPunctuation(kPunctuationRanges), kAccents(kAccentRanges), kUnspaced(kUnspacedRanges);
 
 // The bytes that the first character takes; negative if they are not UTF-8.
 utf8proc_ssize_t decode(std::string_view text, utf8proc_int32_t& code) {
@@ -147,6 +164,12 @@ bool is_space(char32_t code) { return kSpaces.contains(code); }
 bool is_control(char32_t code) { return kControls.contains(code); }
 bool is_punctuation(char32_t code) { return kPunctuation.contains(code); }
 bool is_accent(char32_t code) { return kAccents.contains(code); }
+bool is_unspaced(char32_t code) { return kUnspaced.contains(code); }
+
+bool is_mark(char32_t code) {
+  const utf8proc_category_t category = utf8proc_category(code);
+  return category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME;
+}
 
 bool is_word_character(char32_t code) {
   const utf8proc_category_t category = utf8proc_category(code);

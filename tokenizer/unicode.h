@@ -37,6 +37,8 @@ bool is_word_character(char32_t code);  // \w in a regular expression.
 bool is_control(char32_t code);         // Or formatting, private use or U+FFFD; but no tab or line end.
 bool is_punctuation(char32_t code);     // Or an ASCII symbol.
 bool is_accent(char32_t code);          // Any mark that takes no space.
+bool is_mark(char32_t code);            // An accent, or a mark that takes space, such as many Indic vowel signs.
+bool is_unspaced(char32_t code);        // Of a script that puts no spaces between words.
 
 char32_t to_lower(char32_t code);
 std::u32string decomposition_of(char32_t code);  // Canonical, as in NFD.

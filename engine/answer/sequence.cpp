@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+
+#include "tokenizer/unicode.h"
 
 namespace floorline {
 namespace {
@@ -20,38 +21,53 @@ std::vector<double> softmax_over(std::span<const float> logits, const std::vecto
   return probabilities;
 }
 
-struct TaggedWord {
-  int position = 0;
-  std::string_view label;  // Without its B- or I-.
-  bool begins = false;
-  float score = 0;
-};
+std::string_view text_around(const Token& token, const TextInput& input) {
+  return token.segment == 1 ? *input.pair : input.text;
+}
 
-std::vector<TaggedWord> tag_words(const Sequence& sequence, std::span<const float> probabilities,
-                                  const std::vector<std::string>& labels) {
-  std::vector<TaggedWord> words;
-  int segment = -1;
-  for (const int position : sequence.positions) {
-    const int own_segment = sequence.encoding ? (*sequence.encoding)[position].segment : 0;
-    if (own_segment < 0 || sequence.continues_word(position)) continue;
-    const auto row = probabilities.subspan(position * labels.size(), labels.size());
-    const auto best = std::ranges::max_element(row);
-    const std::string_view tag = labels[best - row.begin()];
-    words.push_back({.position = position,
-                     .label = tag.starts_with("B-") || tag.starts_with("I-") ? tag.substr(2) : tag,
-                     .begins = tag.starts_with("B-") || own_segment != segment,
-                     .score = *best});
-    segment = own_segment;
-  }
-  return words;
+// Where its first character starts that is no space. Nothing if it has none.
+std::optional<size_t> first_letter(const Token& token, std::string_view text) {
+  const std::string_view letters = trim_start(text.substr(token.begin, token.end - token.begin));
+  return letters.empty() ? std::nullopt : std::optional(token.end - letters.size());
+}
+
+bool has_text_before(const Encoding* encoding, int position) {
+  if (!encoding || position == 0 || position >= std::ssize(*encoding)) return false;
+  const int segment = (*encoding)[position].segment;
+  return segment >= 0 && segment == (*encoding)[position - 1].segment;
+}
+
+// Whether the character at `at` goes with the one before it, as an accent or a Thai vowel sign does.
+bool extends_cluster(std::string_view text, size_t from, size_t at) {
+  while (from < at) from = end_of_cluster(text, from);
+  return from > at;
 }
 
 }  // namespace
 
-bool Sequence::continues_word(int position) const {
-  if (!encoding || position == 0 || position >= std::ssize(*encoding)) return false;
+bool Sequence::shares_start(int position) const {
+  if (!has_text_before(encoding, position)) return false;
   const Token &token = (*encoding)[position], &previous = (*encoding)[position - 1];
-  return token.segment >= 0 && token.segment == previous.segment && token.word == previous.word;
+  const std::string_view text = text_around(token, *input);
+  const std::optional<size_t> start = first_letter(token, text), previous_start = first_letter(previous, text);
+  return start && (previous_start ? start == previous_start : token.word == previous.word);
+}
+
+bool Sequence::continues_word(int position) const {
+  if (!has_text_before(encoding, position)) return false;
+  if (shares_start(position)) return true;
+  const Token &token = (*encoding)[position], &previous = (*encoding)[position - 1];
+  const std::string_view text = text_around(token, *input);
+  const std::optional<size_t> start = first_letter(token, text), previous_start = first_letter(previous, text);
+  if (!start || !previous_start) return false;
+
+  size_t before = *start, after = *start;
+  const char32_t left = previous_character(text, before), right = next_character(text, after);
+  const auto stands_alone = [](char32_t code) { return is_punctuation(code) || is_unspaced(code); };
+  if (is_space(left)) return false;
+  if (extends_cluster(text, *previous_start, *start)) return true;
+  if (stands_alone(left) || stands_alone(right)) return false;
+  return token.word == previous.word || (is_mark(left) && is_word_character(right));  // Byte-level BPE splits at marks.
 }
 
 TextSpan Sequence::span(int first, int last, float score) const {
@@ -60,29 +76,17 @@ TextSpan Sequence::span(int first, int last, float score) const {
   TextSpan span{.first_token = first, .last_token = last, .score = score};
   if (!encoding) return span;
 
-  const Token& token = (*encoding)[first];
-  const std::string_view text = token.segment == 1 ? *input->pair : input->text;
-  span.text = text.substr(token.begin, (*encoding)[last].end - token.begin);
-  span.start = count_characters(text.substr(0, token.begin));
-  span.end = span.start + count_characters(*span.text);
-  return span;
-}
+  const std::string_view text = text_around((*encoding)[first], *input);
+  const size_t begin = (*encoding)[first].begin;
+  size_t end = (*encoding)[last].end;
+  // A byte-level token may run on into the first character of the next word.
+  if (has_text_before(encoding, last + 1)) end = std::min(end, first_letter((*encoding)[last + 1], text).value_or(end));
 
-Entities group_entities(const Sequence& sequence, std::span<const float> probabilities,
-                        const std::vector<std::string>& labels) {
-  const std::vector<TaggedWord> words = tag_words(sequence, probabilities, labels);
-  Entities entities;
-  for (auto first = words.begin(); first != words.end();) {
-    const auto end = std::find_if(first + 1, words.end(),
-                                  [&](const TaggedWord& word) { return word.begins || word.label != first->label; });
-    const float sum =
-        std::accumulate(first, end, 0.F, [](float total, const TaggedWord& word) { return total + word.score; });
-    if (first->label != "O")
-      entities.found.push_back({.label = std::string(first->label),
-                                .span = sequence.span(first->position, (end - 1)->position, sum / (end - first))});
-    first = end;
-  }
-  return entities;
+  const std::string_view words = trim_end(trim_start(text.substr(begin, std::max(end, begin) - begin)));
+  span.text = words;
+  span.start = count_characters({text.data(), words.data()});
+  span.end = span.start + count_characters(words);
+  return span;
 }
 
 Extract best_span(const Sequence& sequence, std::span<const float> start_logits, std::span<const float> end_logits) {
