@@ -65,12 +65,12 @@ fs::path destination_of(const fs::path& path) {
   constexpr int kMostLinks = 40;  // As in Linux.
   std::error_code error, absent;
   fs::path destination = fs::absolute(path, error);
-  // weakly_canonical alone stops at a link to a file that is not there yet.
   for (int links = 0; links < kMostLinks && fs::is_symlink(destination, absent); ++links)
     destination = destination.parent_path() / fs::read_symlink(destination, error);
-  if (!error) destination = fs::weakly_canonical(destination, error);
   if (error) fail("{}: cannot write: {}.", path.string(), error.message());
-  return destination;
+  // Not weakly_canonical, which takes "missing/../file" for "file" though no other call does.
+  const fs::path folder = fs::canonical(destination.parent_path(), absent);
+  return absent ? destination : folder / destination.filename();
 }
 
 std::string read_file(const fs::path& path, int64_t most_bytes) {

@@ -168,7 +168,7 @@ std::vector<fs::path> files_of_model(const std::string& model) {
 bool is_checkpoint_file(const fs::path& file, const std::vector<std::string>& models) {
   CheckpointLayout layout;
   for (const std::string& model : models) layout.add_model(model);
-  const fs::path as_named = destination_of(fs::absolute(file).parent_path()) / file.filename();
+  const fs::path as_named = fs::weakly_canonical(fs::absolute(file).parent_path()) / file.filename();
   return std::ranges::any_of(std::array{as_named, destination_of(file)}, [&](const fs::path& path) {
     for (const fs::path& folder : {path.parent_path(), path.parent_path().parent_path()})
       if (is_checkpoint(folder)) layout.add_checkpoint(folder);

@@ -68,6 +68,7 @@ REFUSED = {
     "run M --input X --save soft": "--input X",
     "run M --input soft --save hard": "--input soft",
     "run M --input X --save M/../here/X": "--input X",
+    "run M --input X --save missing/../X": "cannot write in its folder",
     "run M --plugin X --save X": "--plugin X",
     "run preset:mnist --input hard --labels a-labels-idx1 --save a-labels-idx1": "--labels a-labels-idx1",
     "run preset:mnist --input a-images-idx3 --save a-labels-idx1": "the labels a-labels-idx1",
