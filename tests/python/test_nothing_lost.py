@@ -139,6 +139,14 @@ def test_redirections_count(floorline, desk, line, message):
     assert contents(desk) == before
 
 
+def test_the_grid_files_of_a_merge_count(floorline, desk):
+    grid = f"log_{str(TINY_BERT).replace('/', '-')}.csv"
+    merge = ["merge", "1.json", "2.json", "--grid-csv"]
+    assert f"would replace --csv {grid}" in floorline.error(*merge, "--csv", grid, cwd=desk)
+    floorline.text(*merge, "--csv", "other.csv", cwd=desk)
+    assert (desk / grid).read_text().startswith("num_batches")
+
+
 def test_what_loses_nothing_is_allowed(floorline, desk):
     for _ in range(2):
         floorline.text("profile", "M", *BRIEF, "--output", "M/r.json", "--save", "M/out.safetensors", cwd=desk)
