@@ -13,6 +13,7 @@
 #include "kernels/attention_gradient/attention_gradient.h"
 #include "kernels/batch_norm/batch_norm.h"
 #include "kernels/batch_norm_gradient/batch_norm_gradient.h"
+#include "kernels/beam_step/beam_step.h"
 #include "kernels/bias_gradient/bias_gradient.h"
 #include "kernels/cache_write/cache_write.h"
 #include "kernels/cached_attention/cached_attention.h"
@@ -22,6 +23,7 @@
 #include "kernels/conv_weight_gradient/conv_weight_gradient.h"
 #include "kernels/dropout/dropout.h"
 #include "kernels/embedding/embedding.h"
+#include "kernels/extend/extend.h"
 #include "kernels/gather/gather.h"
 #include "kernels/layer_norm/layer_norm.h"
 #include "kernels/layer_norm_gradient/layer_norm_gradient.h"
@@ -29,6 +31,8 @@
 #include "kernels/linear_gradient/linear_gradient.h"
 #include "kernels/linear_norm/linear_norm.h"
 #include "kernels/linear_softmax/linear_softmax.h"
+#include "kernels/logit_filter/logit_filter.h"
+#include "kernels/logit_rules/logit_rules.h"
 #include "kernels/loss/loss.h"
 #include "kernels/loss_gradient/loss_gradient.h"
 #include "kernels/max_pool/max_pool.h"
@@ -46,12 +50,12 @@ namespace floorline {
 // Each op is a struct of operands and settings. The same struct is a graph's node, a plan's step and a kernel's
 // argument: it gains sizes when it is planned, and addresses when it is bound. Its reference() takes operands in
 // host memory and returns y, dense, in float64.
-using Op =
-    std::variant<Activation, Add, Attention, BatchNorm, CacheWrite, CachedAttention, Choose, Conv, ConvBlock, Dropout,
-                 Embedding, Gather, LayerNorm, Linear, LinearNorm, LinearSoftmax, Loss, MaxPool, NormLinear, Normalize,
-                 Pool, Softmax, SpanLoss, ActivationGradient, AttentionGradient, BatchNormGradient, BiasGradient,
-                 ConvWeightGradient, LayerNormGradient, LinearInputGradient, LinearWeightGradient, LossGradient,
-                 MaxPoolGradient, ScatterAdd, SoftmaxGradient, SpanLossGradient>;
+using Op = std::variant<Activation, Add, Attention, BatchNorm, BeamStep, CacheWrite, CachedAttention, Choose, Conv,
+                        ConvBlock, Dropout, Embedding, Extend, Gather, LayerNorm, Linear, LinearNorm, LinearSoftmax,
+                        LogitFilter, LogitRules, Loss, MaxPool, NormLinear, Normalize, Pool, Softmax, SpanLoss,
+                        ActivationGradient, AttentionGradient, BatchNormGradient, BiasGradient, ConvWeightGradient,
+                        LayerNormGradient, LinearInputGradient, LinearWeightGradient, LossGradient, MaxPoolGradient,
+                        ScatterAdd, SoftmaxGradient, SpanLossGradient>;
 
 // An op that only a backward pass has. Its reference() returns Sums, one for each output.
 template <typename Typed>

@@ -26,13 +26,22 @@ void add_real(CLI::App& command, const std::string& flag, std::optional<float>& 
   command.add_option_function<float>(flag, set, help)->type_name("X");
 }
 
+// Only run reads the checkpoint's generation config.
 void add_generation_options(CLI::App& command, Options& options) {
-  command.option_defaults()->group("Generation (greedy, without a temperature, top-k or top-p)");
-  add_count(command, "--max-new-tokens", options.max_new_tokens, 1, "Default: 20 where run continues a text");
+  const bool answers = command.get_name() == "run";
+  command.option_defaults()->group(answers
+                                       ? "Generation (defaults: the checkpoint's generation config, else as shown)"
+                                       : "Generation (plain decoding: greedy, without a temperature, top-k or top-p)");
+  add_count(command, "--max-new-tokens", options.max_new_tokens, 1, answers ? "Default: 20" : "Exactly this many");
+  if (answers)
+    command.add_option("--beams", options.beams, "For beam search; 1 is none (default: 1)")
+        ->check(CLI::Range(1, BeamSettings::kMostBeams).description(""))
+        ->type_name("N");
   add_real(command, "--temperature", options.temperature, kMaxTemperature,
-           "Divides the logits (default: 1); 0 is greedy");
-  add_count(command, "--top-k", options.top_k, 0, "Draw from the N likeliest tokens (default: 0, all)");
-  add_real(command, "--top-p", options.top_p, 1, "Draw from the fewest whose probabilities reach X (default: 1)");
+           "Sample, dividing the logits by X (default: 1); 0 turns sampling off");
+  add_count(command, "--top-k", options.top_k, 0,
+            fmt::format("Sample from the N likeliest tokens; 0 is all (default: {})", answers ? kDefaultTopK : 0));
+  add_real(command, "--top-p", options.top_p, 1, "Sample from the fewest whose probabilities reach X (default: 1)");
   command
       .add_option("--seed", options.seed,
                   "Of dropout, or of the first prompt's draws; the next has 1 more (default: 0)")

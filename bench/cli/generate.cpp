@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "bench/cli/console.h"
 #include "bench/cli/measuring.h"
-#include "bench/cli/saving.h"
 #include "bench/report/format.h"
 #include "bench/report/text.h"
 #include "engine/answer/answer_json.h"
+#include "weights/naming.h"
+#include "weights/safetensors.h"
 
 namespace floorline {
 namespace {
@@ -33,18 +36,43 @@ class LivePrinter {
 
 // The times of the runs that made the text, printing included.
 struct Pace {
+  int beams = 1;
   int64_t batches = 0;
   int64_t later_tokens = 0;
   double first_us = 0;
   double later_us = 0;
 
   std::string to_text() const {
+    const std::string runs = batches == 1 ? "1 run" : "mean of " + format_count(batches, "batch");
+    if (beams > 1)  // No token is known until a search is over.
+      return fmt::format("latency  {} for a search with {} beams ({})\n",
+                         format_duration((first_us + later_us) / batches), beams, runs);
     const std::string rate =
         later_tokens > 0 ? fmt::format(", then {:.1f} tokens/s", 1e6 * later_tokens / later_us) : "";
-    return fmt::format("latency  {} to the first token{} ({})\n", format_duration(first_us / batches), rate,
-                       batches == 1 ? "1 run" : "mean of " + format_count(batches, "batch"));
+    return fmt::format("latency  {} to the first token{} ({})\n", format_duration(first_us / batches), rate, runs);
   }
 };
+
+// As generate() returns them: prompts padded on the left, or start tokens, and then the new tokens.
+Tensor whole_texts(const Generator& generator, const std::vector<Ids>& continuations) {
+  const std::optional<int32_t> start_id = generator.start_id();
+  const int64_t rows = std::ssize(continuations), given = start_id ? 1 : generator.layout().length();
+  const int64_t length = given + std::ssize(*std::ranges::max_element(continuations, {}, &Ids::size));
+  std::vector<int64_t> ids(rows * length, generator.options().rules.padding_id);
+  for (int64_t row = 0; row < rows; ++row) {
+    const auto first_new = ids.begin() + row * length + given;
+    std::ranges::copy_backward(start_id ? Ids{*start_id} : generator.prompts()[row], first_new);
+    std::ranges::copy(continuations[row], first_new);
+  }
+  return {{rows, length}, ids};
+}
+
+// So that the error names the text.
+void check_room(const Texts& texts, const GeneratorOptions& options, const Network& network) {
+  for (size_t i = 0; i < texts.inputs.size(); ++i)
+    naming(texts.inputs[i].origin,
+           [&] { lengths_for(std::ssize(texts.encodings[i]), options.max_new_tokens, options.rules, network); });
+}
 
 // Prints a batch's texts, the first as it comes, and returns their ids.
 std::vector<Ids> generate_and_print(const Options& options, Generator& generator, const Texts& texts, Pace& pace) {
@@ -57,6 +85,7 @@ std::vector<Ids> generate_and_print(const Options& options, Generator& generator
     if (live && sequence == 0) live->push(id);
   });
   const double latency_us = watch.microseconds();
+  first_us = first_us.value_or(latency_us);
   if (live) live->finish();
   generator.fetch();
   check_finite(generator);
@@ -82,21 +111,27 @@ std::vector<Ids> generate_and_print(const Options& options, Generator& generator
 
 }  // namespace
 
-void run_generation(const Options& options, const LoadedModel& loaded, int new_tokens) {
-  Workloads workloads(options, loaded.source, loaded.model->network(),
-                      {.texts = options.save_file.empty() ? kPromptsPerBatch : SIZE_MAX, .new_tokens = new_tokens});
-  Generator generator(loaded.model, {.max_new_tokens = new_tokens,
-                                     .sampling = options.sampling(),
-                                     .seed = options.seed,
-                                     .launch = options.launch.value_or(Launch::kGraph)});
+void run_generation(const Options& options, const LoadedModel& loaded) {
+  const Network& network = loaded.model->network();
+  GeneratorOptions generating =
+      generator_options(generation_file_of(loaded.source, network), network, options.generation());
+  generating.seed = options.seed;
+  generating.launch = options.launch.value_or(Launch::kGraph);
+  Workloads workloads(options, loaded.source, network,
+                      {.texts = options.save_file.empty() ? kPromptsPerBatch : SIZE_MAX,
+                       .new_tokens = generating.room_to_leave(network, options.truncate)});
+  Generator generator(loaded.model, generating);
   // A generation is long, so it is repeated for its time only on request.
   const bool repeats = options.warmup || options.runs || options.probe;
-  Pace pace;
+  Pace pace{.beams = generating.rules.decoding.search.beams};
   std::string summary;
   while (const std::optional<Workload> workload = workloads.next()) {
+    check_room(workload->texts, generating, network);
     generator.load(workload->batch);
     const std::vector<Ids> continuations = generate_and_print(options, generator, workload->texts, pace);
-    if (!options.save_file.empty()) save_sequences(options.save_file, generator, continuations);
+    if (!options.save_file.empty())
+      write_safetensors(options.save_file, {{"sequences", whole_texts(generator, continuations)}});
+    generator.keep_needed_passes();
     summary = repeats ? latency_text(measure(generator, {.warmup = options.warmup, .runs = options.runs},
                                              options.probe.value_or(Probe::kNone)))
               : loaded.setup.device.emulated ? latency_text({})

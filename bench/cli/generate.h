@@ -5,6 +5,6 @@
 namespace floorline {
 
 // The command "run", when it generates.
-void run_generation(const Options& options, const LoadedModel& loaded, int new_tokens);
+void run_generation(const Options& options, const LoadedModel& loaded);
 
 }  // namespace floorline

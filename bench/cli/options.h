@@ -61,6 +61,7 @@ struct Options {
   bool dropout = false;
 
   std::optional<int> max_new_tokens;
+  std::optional<int> beams;
   std::optional<float> temperature;
   std::optional<int> top_k;
   std::optional<float> top_p;
@@ -114,8 +115,11 @@ struct Options {
             .backward = backward,
             .dropout_seed = dropout ? std::optional<uint32_t>(seed) : std::nullopt};
   }
-  bool samples() const { return temperature || top_k || top_p; }
-  bool generates() const { return max_new_tokens || samples(); }
+  GenerationChoices generation() const { return {max_new_tokens, beams, temperature, top_k, top_p}; }
+  bool samples() const { return generation().samples(); }
+  bool generates() const { return generation().any(); }
+
+  // These two are for measurements, which decode plainly.
   int new_tokens() const { return max_new_tokens.value_or(kDefaultNewTokens); }
   Sampling sampling() const { return sampling_of(temperature, top_k, top_p); }
 };

@@ -84,7 +84,7 @@ void run_command(const Options& options) {
   // A language model's natural answer to a text is more text, unless its logits are wanted.
   const bool continues = loaded.model->network().generates() && options.has_texts_or_file() &&
                          options.save_file.empty() && !options.backward && !options.dropout;
-  if (continues || options.generates()) return run_generation(options, loaded, options.new_tokens());
+  if (continues || options.generates()) return run_generation(options, loaded);
   run_forward(options, loaded);
 }
 

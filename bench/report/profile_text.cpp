@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "bench/report/format.h"
+#include "bench/report/plain_decoding.h"
 #include "bench/report/profile_report.h"
 #include "bench/report/profile_tables.h"
 #include "bench/report/text.h"
@@ -109,6 +110,10 @@ std::string setup_text(const Setup& setup) {
                                               format_duration));
 }
 
+std::string decoding_text(const Measurement& measurement) {
+  return measurement.new_tokens > 0 ? fmt::format("tokens   {}\n", kPlainDecoding) : "";
+}
+
 std::string method_text(const ProbedRuns& probed) {
   if (probed.empty()) return "";
   const std::string runs = format_count(std::ssize(probed.runs), probed.are_traced ? "traced run" : "probed run");
@@ -119,7 +124,8 @@ std::string method_text(const ProbedRuns& probed) {
 Facts closing_facts(const ProfileReport& report) {
   const Result& result = report.result;
   return {latency_text(result.measurement) + probe_text(result.measurement) + split_text(result) + floor_text(result) +
-          memory_text(report) + setup_text(result.setup) + method_text(result.measurement.probed)};
+          memory_text(report) + setup_text(result.setup) + decoding_text(result.measurement) +
+          method_text(result.measurement.probed)};
 }
 
 Facts excess_facts(const PassProfile& profile) {

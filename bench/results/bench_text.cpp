@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bench/report/format.h"
+#include "bench/report/plain_decoding.h"
 #include "bench/results/result_file.h"
 #include "bench/results/text.h"
 #include "bench/sweep/worker.h"
@@ -112,8 +113,10 @@ std::string bench_text(const Json& document, const Screen& screen) {
     table.add_row(std::move(cells));
   }
 
-  const std::string text = heading_text(results) + table.to_text() + '\n' +
-                           (results.size() == 1 ? training_text(results[0], std::nullopt, screen) : "");
+  std::string text = heading_text(results) + table.to_text() + '\n' +
+                     (results.size() == 1 ? training_text(results[0], std::nullopt, screen) : "");
+  if (std::ranges::any_of(results, [](const Json& result) { return number_at(result, "new_tokens") > 0; }))
+    text += fmt::format("This is {}.\n", kPlainDecoding);
   if (field(document, "environment", "emulated") == true)
     return text + "latency  not measured: an emulated GPU's times would mean nothing\n";
   return text + fmt::format(

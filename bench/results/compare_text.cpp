@@ -5,6 +5,7 @@
 
 #include "bench/compare/series.h"
 #include "bench/report/format.h"
+#include "bench/report/plain_decoding.h"
 #include "bench/results/result_file.h"
 #include "bench/results/text.h"
 #include "bench/sweep/crossover.h"
@@ -145,6 +146,7 @@ std::string method_text(const Json& results) {
     if (field(result, "device") == "cpu" && result.at("dtype") != "fp32")
       say("In 16 bits on a CPU the arithmetic differs: floorline narrows only its weights, and PyTorch its activations "
           "too.");
+    if (number_at(result, "new_tokens") > 0) say(fmt::format("On every side this is {}.", kPlainDecoding));
     if (field(result, "dropout") == true) say("With dropout each side has its own draws, so outputs are not compared.");
     if (field(result, "computed_tokens") < field(result, "padded_tokens"))
       say("floorline leaves the padding out, and so does less work than the baselines.");

@@ -1,6 +1,7 @@
 #include <floorline/model.h>
 
 #include <algorithm>
+#include <exception>
 #include <mutex>
 
 #include "engine/answer/answer_json.h"
@@ -54,7 +55,13 @@ struct v1::Model::State {
         chosen(device_for(options)),
         model(open_model(source, options, chosen.device)),
         info(describe_model(*model, chosen.why_no_gpu)),
-        runners(model) {}
+        runners(model) {
+    try {
+      generation_file = generation_file_of(source, model->network());
+    } catch (const Error&) {
+      generation_fault = std::current_exception();  // It matters only to a call that generates.
+    }
+  }
 
   void poll() const {
     if (options.poll) options.poll();
@@ -68,6 +75,11 @@ struct v1::Model::State {
     const std::lock_guard lock(tokenizer_mutex);
     if (!loaded_tokenizer) loaded_tokenizer = load_tokenizer(source);
     return *loaded_tokenizer;
+  }
+
+  GeneratorOptions generating(const RunOptions& given) const {
+    if (generation_fault) std::rethrow_exception(generation_fault);
+    return generator_options(*generation_file, model->network(), generation_choices(given));
   }
 
   Texts encode(const std::vector<Text>& all, size_t first, size_t count, const TextLimits& limits) {
@@ -126,6 +138,8 @@ struct v1::Model::State {
   RunnerPool runners;
   std::mutex tokenizer_mutex;
   std::unique_ptr<Tokenizer> loaded_tokenizer;
+  std::optional<Config> generation_file;
+  std::exception_ptr generation_fault;
 };
 
 namespace v1 {
@@ -138,11 +152,12 @@ const ModelInfo& Model::info() const { return state_->info; }
 std::vector<Answer> Model::run(const std::vector<Text>& texts, const RunOptions& options) const {
   std::vector<Answer> answers;
   answers.reserve(texts.size());
-  if (state_->model->network().generates() || asks_to_generate(options)) {
-    const GeneratorOptions generating = generator_options(options);
-    const TextLimits limits{.truncate = options.truncate, .new_tokens = generating.max_new_tokens};
+  if (state_->model->network().generates() || generation_choices(options).any()) {
+    const GeneratorOptions generating = state_->generating(options);
+    const TextLimits limits{.truncate = options.truncate,
+                            .new_tokens = generating.room_to_leave(state_->model->network(), options.truncate)};
     const size_t size = batch_size(options, kPromptsPerBatch);
-    state_->runners.with_generator(generating, [&](Generator& generator) {
+    state_->runners.with_generator(generating, options.seed, [&](Generator& generator) {
       for (size_t first = 0; first < texts.size(); first += size)
         state_->continue_texts(generator, state_->encode(texts, first, size, limits), answers);
     });
@@ -173,7 +188,7 @@ Arrays Model::forward(const Arrays& inputs) const {
 }
 
 std::vector<std::vector<int32_t>> Model::generate(const Arrays& inputs, const RunOptions& options) const {
-  return state_->runners.with_generator(generator_options(options), [&](Generator& generator) {
+  return state_->runners.with_generator(state_->generating(options), options.seed, [&](Generator& generator) {
     return state_->generate(generator, to_tensors(inputs)).continuations;
   });
 }

@@ -24,13 +24,11 @@ class RunnerPool {
   }
 
   template <typename Work>
-  auto with_generator(const GeneratorOptions& options, const Work& work) {
+  auto with_generator(const GeneratorOptions& options, int32_t seed, const Work& work) {
     Loan loan(*this);
     std::optional<Generator>& generator = loan.runners().generator;
-    if (!generator || generator->options().max_new_tokens != options.max_new_tokens ||
-        generator->options().sampling != options.sampling)
-      generator.emplace(model_, options);
-    generator->reseed(options.seed);
+    if (!generator || generator->options() != options) generator.emplace(model_, options);
+    generator->reseed(seed);
     return work(*generator);
   }
 

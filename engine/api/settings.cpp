@@ -57,18 +57,13 @@ std::shared_ptr<const Model> open_model(const ModelSource& source, const v1::Loa
   return std::make_shared<Model>(std::move(network), std::move(weights), std::move(device), std::move(model_options));
 }
 
-bool asks_to_generate(const v1::RunOptions& options) {
-  return options.max_new_tokens || options.temperature || options.top_k || options.top_p;
-}
-
-GeneratorOptions generator_options(const v1::RunOptions& options) {
+GenerationChoices generation_choices(const v1::RunOptions& options) {
   check_range<int>("max_new_tokens", options.max_new_tokens, 1, kMaxBatchTokens);
+  check_range<int>("beams", options.beams, 1, BeamSettings::kMostBeams);
   check_range<float>("temperature", options.temperature, 0, kMaxTemperature);
   check_range<int>("top_k", options.top_k, 0, kMaxBatchTokens);
   check_range<float>("top_p", options.top_p, 0, 1);
-  return {.max_new_tokens = options.max_new_tokens.value_or(kDefaultNewTokens),
-          .sampling = sampling_of(options.temperature, options.top_k, options.top_p),
-          .seed = options.seed};
+  return {options.max_new_tokens, options.beams, options.temperature, options.top_k, options.top_p};
 }
 
 size_t batch_size(const v1::RunOptions& options, size_t fallback) {

@@ -17,8 +17,7 @@ ModelOptions model_options_for(const v1::LoadOptions& options, const DeviceInfo&
 std::shared_ptr<const Model> open_model(const ModelSource& source, const v1::LoadOptions& options,
                                         std::shared_ptr<const Device> device);
 
-bool asks_to_generate(const v1::RunOptions& options);
-GeneratorOptions generator_options(const v1::RunOptions& options);
+GenerationChoices generation_choices(const v1::RunOptions& options);
 size_t batch_size(const v1::RunOptions& options, size_t fallback);
 
 }  // namespace floorline

@@ -12,8 +12,8 @@
 namespace floorline {
 
 // What a tensor has one row for. An image counts as a sequence. Only a model that has an encoder too has decoder
-// tokens.
-enum class Rows { kTokens, kDecoderTokens, kSequences, kSequenceBounds, kOne };
+// tokens. A sequence that is being generated has one beam, unless there is a beam search.
+enum class Rows { kTokens, kDecoderTokens, kSequences, kBeams, kSequenceBounds, kOne };
 
 constexpr bool are_tokens(Rows rows) { return rows == Rows::kTokens || rows == Rows::kDecoderTokens; }
 
@@ -48,11 +48,33 @@ struct Input {
 
 // What stays on the device from one pass of a generation to the next.
 struct State {
-  enum Slot { kChosen, kPositions, kSeeds, kEncoderEnds, kCache };  // In the order that they are declared.
+  // Each is an operand of an op that chooses tokens or attends. What the host reads is declared first, and caches last.
+  enum Slot {
+    kChosen,
+    kParents,
+    kVerdicts,
+    kPositions,
+    kSeeds,
+    kLengths,
+    kTexts,
+    kOwners,
+    kPrompts,
+    kSearch,
+    kEndTokens,
+    kBiased,
+    kBiases,
+    kBanned,
+    kForcedLast,
+    kSuppressed,
+    kSuppressedFirst,
+    kEncoderEnds,
+    kCache
+  };
 
   Slot slot;
   int heads = 0;            // Of a cache.
   bool of_encoder = false;  // A cache of the encoder's tokens, which decoding only reads.
+  int entries = 0;          // The rows of a list that the settings give.
 };
 
 // A run of another tensor's columns. An op that adds to a tensor in place gives one that has them all.

@@ -5,21 +5,13 @@
 namespace floorline {
 namespace {
 
-Value add_state(Graph& graph, State::Slot slot) {
-  return graph.add_tensor({.source = State{slot}, .width = 1, .rows = Rows::kSequences, .element = Element::kIndex});
-}
-
 Value add_cache(Graph& graph, const Attention& op) {
   return graph.add_tensor({.source = State{State::kCache, op.heads, bool(op.key_starts)}, .width = op.head_size()});
 }
 
-Choose declare_choice(Graph& graph, const Sampling& sampling) {
-  Choose choice{.logits = graph.outputs.front().value, .sampling = sampling};
-  graph.tensors[choice.logits.id].rows = Rows::kSequences;
-  choice.y = add_state(graph, State::kChosen);
-  choice.positions = add_state(graph, State::kPositions);
-  choice.seeds = add_state(graph, State::kSeeds);
-  return choice;
+TokenChoice declare_choice(Graph& graph, Rows logits, const Choosing& choosing) {
+  graph.tensors[graph.outputs.front().value.id].rows = logits;
+  return declare_token_choice(graph, choosing);
 }
 
 bool has_encoder(const Graph& graph) { return graph.is_of_decoder(graph.outputs.front().value); }
@@ -30,10 +22,11 @@ CacheWrite write_to(Value cache, const Attention& op) {
 }
 
 // Has the decoder take one token, and attend through caches. An encoder stays only if it `fills` its caches.
-void to_one_step(Graph& graph, const Sampling& sampling, bool fills) {
+void to_one_step(Graph& graph, const Choosing& choosing, bool fills) {
   const bool is_apart = has_encoder(graph);
-  const Choose choice = declare_choice(graph, sampling);
-  const Value encoder_ends = add_state(graph, State::kEncoderEnds);
+  const TokenChoice choice = declare_choice(graph, Rows::kBeams, choosing);
+  const Value encoder_ends = graph.add_tensor(
+      {.source = State{State::kEncoderEnds}, .width = 1, .rows = Rows::kBeams, .element = Element::kIndex});
   std::vector<Node> nodes;
   for (Node node : graph.nodes) {
     const auto* op = std::get_if<Attention>(&node.op);
@@ -48,23 +41,25 @@ void to_one_step(Graph& graph, const Sampling& sampling, bool fills) {
                                 .cache = cache,
                                 .y = op->y,
                                 .shape = {op->heads},
-                                .scale = op->scale};
+                                .scale = op->scale,
+                                .owners = is_cross ? Value{} : choice.owners,
+                                .beams = choosing.capacity.beams};
     }
     for (Operand* operand : inputs(node.op))
       if (const Input* input = graph.source<Input>(operand->id); input && input->of_decoder == is_apart)
-        *operand = input->feed == Feed::kIds ? choice.y : choice.positions;
+        *operand = input->feed == Feed::kIds ? choice.chosen : choice.positions;
     nodes.push_back(std::move(node));
   }
   graph.nodes = std::move(nodes);
   prune(graph);
-  graph.nodes.push_back({.op = choice});
+  graph.nodes.insert(graph.nodes.end(), choice.nodes.begin(), choice.nodes.end());
 }
 
 }  // namespace
 
-void to_prefill(Graph& graph, const Sampling& sampling) {
-  if (has_encoder(graph)) return to_one_step(graph, sampling, true);
-  const Choose choice = declare_choice(graph, sampling);
+void to_prefill(Graph& graph, const Choosing& choosing) {
+  if (has_encoder(graph)) return to_one_step(graph, choosing, true);
+  const TokenChoice choice = declare_choice(graph, Rows::kSequences, choosing);
   Node head = graph.nodes.back();
   graph.nodes.pop_back();
 
@@ -82,10 +77,11 @@ void to_prefill(Graph& graph, const Sampling& sampling) {
           {.source = Input{Feed::kLastTokens}, .width = 1, .rows = Rows::kSequences, .element = Element::kIndex}),
       .y = graph.add_tensor({.width = hidden.width, .rows = Rows::kSequences})};
   hidden = last_tokens.y;
-  nodes.insert(nodes.end(), {{.op = last_tokens}, head, {.op = choice}});
+  nodes.insert(nodes.end(), {{.op = last_tokens}, head});
+  nodes.insert(nodes.end(), choice.nodes.begin(), choice.nodes.end());
   graph.nodes = std::move(nodes);
 }
 
-void to_decode(Graph& graph, const Sampling& sampling) { to_one_step(graph, sampling, false); }
+void to_decode(Graph& graph, const Choosing& choosing) { to_one_step(graph, choosing, false); }
 
 }  // namespace floorline

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/graph/graph.h"
+#include "engine/passes/token_choice.h"
 
 namespace floorline {
 
@@ -9,9 +9,9 @@ namespace floorline {
 
 // Reads whole prompts and fills the KV cache. Only the last token of each gets logits. Where there is an encoder, that
 // reads the prompts, and the decoder takes its first step, from the token that the state holds as last chosen.
-void to_prefill(Graph& graph, const Sampling& sampling);
+void to_prefill(Graph& graph, const Choosing& choosing);
 
-// Takes one token for each sequence: the one last chosen. It has no inputs, and no encoder.
-void to_decode(Graph& graph, const Sampling& sampling);
+// Takes one token for each beam: the one last chosen. It has no inputs, and no encoder.
+void to_decode(Graph& graph, const Choosing& choosing);
 
 }  // namespace floorline

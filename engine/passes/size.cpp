@@ -11,6 +11,10 @@ int context_of(const State& cache, const Capacity& capacity) {
   return cache.of_encoder ? capacity.longest : capacity.context;
 }
 
+int sequences_in(const State& cache, const Capacity& capacity) {
+  return capacity.sequences * (cache.of_encoder ? 1 : capacity.beams);
+}
+
 // The weight whose shape a tensor has, if it is one or the gradient of one.
 const Weight* weight_behind(const Graph& graph, int id) {
   const Computed* computed = graph.source<Computed>(graph.owner(id));
@@ -19,8 +23,10 @@ const Weight* weight_behind(const Graph& graph, int id) {
 
 int count_rows(const Graph& graph, int id, const Capacity& capacity) {
   if (const Weight* weight = weight_behind(graph, id)) return weight->rows();
-  if (const State* state = graph.source<State>(id); state && state->slot == State::kCache) {
-    const int64_t rows = KvCacheShape{state->heads, context_of(*state, capacity)}.rows(capacity.sequences);
+  const State* state = graph.source<State>(id);
+  if (state && state->entries > 0) return state->entries;
+  if (state && state->slot == State::kCache) {
+    const int64_t rows = KvCacheShape{state->heads, context_of(*state, capacity)}.rows(sequences_in(*state, capacity));
     if (rows > INT_MAX) fail("the KV cache of {} sequences is too large. Use a smaller batch.", capacity.sequences);
     return static_cast<int>(rows);
   }
@@ -28,6 +34,7 @@ int count_rows(const Graph& graph, int id, const Capacity& capacity) {
     case Rows::kTokens: return capacity.tokens;
     case Rows::kDecoderTokens: return capacity.decoder.tokens;
     case Rows::kSequences: return capacity.sequences;
+    case Rows::kBeams: return capacity.sequences * capacity.beams;
     case Rows::kSequenceBounds: return capacity.sequences + 1;
     case Rows::kOne: break;
   }
@@ -84,7 +91,7 @@ Shape shape_of(const Graph& graph, int id, const Capacity& capacity) {
   if (tensor.image) return {capacity.sequences, tensor.image->channels, tensor.image->height, tensor.image->width};
   if (tensor.rows == Rows::kOne) return {};
   if (const State* state = graph.source<State>(id); state && state->slot == State::kCache)
-    return {capacity.sequences, state->heads, 2, context_of(*state, capacity), tensor.width};
+    return {sequences_in(*state, capacity), state->heads, 2, context_of(*state, capacity), tensor.width};
 
   const TokenCount side = capacity.side(tensor.rows == Rows::kDecoderTokens);
   const bool is_rectangle = are_tokens(tensor.rows) && side.tokens == int64_t{capacity.sequences} * side.longest;

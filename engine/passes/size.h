@@ -22,6 +22,7 @@ struct Capacity {
   int context = 0;        // The positions that each sequence has in the KV cache.
   bool is_dense = false;  // It takes only batches that fill it, with no token hidden.
   TokenCount decoder;     // If the others are an encoder's.
+  int beams = 1;          // For each sequence.
 
   TokenCount side(bool of_decoder) const { return of_decoder ? decoder : TokenCount{tokens, longest, is_dense}; }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/runtime/beam_record.h"
+#include "engine/runtime/start_state.h"
 #include "weights/error.h"
 
 namespace floorline {
@@ -30,34 +32,35 @@ Tensor padded_on_the_right(const std::vector<Ids>& rows) {
 
 }  // namespace
 
-void check_can_generate(int64_t prompt_length, int new_tokens, const Network& network) {
-  if (!network.generates())
-    fail(
-        "only the heads causal-lm and seq2seq-lm generate text. Choose one with --head if the model has it, or leave "
-        "out --max-new-tokens.");
-  if (network.decoder && new_tokens > network.positions.value)
-    fail("new tokens: expected at most {} ({}), found {}. Lower --max-new-tokens.", network.positions.value,
-         network.positions.origin, new_tokens);
-  if (!network.decoder && prompt_length > network.longest_prompt(new_tokens))
-    fail(
-        "prompt length + new tokens: expected at most {} ({}), found {} + {}. Shorten the prompt or lower "
-        "--max-new-tokens.",
-        network.positions.value, network.positions.origin, prompt_length, new_tokens);
+GeneratorOptions generator_options(const Config& file, const Network& network, const GenerationChoices& choices) {
+  check_can_generate(1, choices.max_new_tokens.value_or(0), network);
+  GenerationConfig config = read_generation_config(file, network, choices);
+  return {.max_new_tokens = config.max_new_tokens, .sampling = config.sampling, .rules = std::move(config.rules)};
 }
 
 int context_for(int longest_prompt, int new_tokens, const Network& network) {
   return network.decoder ? new_tokens : longest_prompt + new_tokens - 1;
 }
 
-std::array<PlanKey, 2> generation_keys(Capacity prompts, int context, const Sampling& sampling) {
+std::array<PlanKey, 2> generation_keys(Capacity prompts, int context, const Sampling& sampling,
+                                       const Decoding& decoding) {
+  const int beams = decoding.search.beams;
+  if (int64_t{prompts.sequences} * beams > kMaxBatchTokens)
+    fail("prompts x beams: expected at most {}, found {} x {}. Use a smaller batch.", kMaxBatchTokens,
+         prompts.sequences, beams);
   prompts.context = context;
-  Capacity step{.sequences = prompts.sequences, .tokens = prompts.sequences, .longest = 1, .context = context};
+  prompts.beams = beams;
+  Capacity step{.sequences = prompts.sequences,
+                .tokens = prompts.sequences * beams,
+                .longest = 1,
+                .context = context,
+                .beams = beams};
   if (prompts.decoder.tokens > 0) {
     prompts.decoder = step.decoder = step.side(false);
     step.longest = prompts.longest;  // The encoder's cache keeps its size.
   }
-  return {{{.capacity = prompts, .stage = Stage::kPrefill, .sampling = sampling},
-           {.capacity = step, .stage = Stage::kDecode, .sampling = sampling}}};
+  return {{{.capacity = prompts, .stage = Stage::kPrefill, .sampling = sampling, .decoding = decoding},
+           {.capacity = step, .stage = Stage::kDecode, .sampling = sampling, .decoding = decoding}}};
 }
 
 Generator::Generator(std::shared_ptr<const Model> model, const GeneratorOptions& options)
@@ -65,7 +68,7 @@ Generator::Generator(std::shared_ptr<const Model> model, const GeneratorOptions&
       options_(options),
       next_seed_(options.seed),
       arrivals_(stream().make_timeline(kMostPassesQueued)) {
-  check_can_generate(1, options.max_new_tokens, this->model().network());
+  check_can_generate(1, 0, this->model().network());
 }
 
 void Generator::load(const Batch& batch) {
@@ -76,7 +79,9 @@ void Generator::load(const Batch& batch) {
       fail("{}: generating starts the decoder from its start token. Leave it out, or --max-new-tokens.", name);
   const Tensor& ids = *find_tensor(batch, "input_ids");
   prompts_ = unmasked_rows(batch, [&](int64_t i) { return ids.integer(i); });
-  check_can_generate(longest_of(prompts_), options_.max_new_tokens, model().network());
+  lengths_.clear();
+  for (const Ids& prompt : prompts_)
+    lengths_.push_back(lengths_for(std::ssize(prompt), options_.max_new_tokens, options_.rules, model().network()));
 
   batch_ = {{"input_ids", padded_on_the_right(prompts_)},
             {"attention_mask", padded_on_the_right(unmasked_rows(batch, [](int64_t) { return 1; }))}};
@@ -86,18 +91,13 @@ void Generator::load(const Batch& batch) {
   layout_.arrange(batch_, model().network(), Padding::kSkip, options_.round_capacity);
   bind_phases();
 
-  reserve_pinned(slots_, State::kCache * slot_bytes());
-  reserve_pinned(chosen_, kMostPassesQueued * slot_bytes());
-  const std::optional<DecoderFormat>& decoder = model().network().decoder;
-  for (size_t i = 0; i < prompts_.size(); ++i) {
-    const auto last = static_cast<int32_t>(prompts_[i].size()) - 1;
-    on_host(State::kChosen)[i] = decoder ? decoder->start_id : 0;
-    on_host(State::kPositions)[i] = decoder ? 0 : last;
-    on_host(State::kSeeds)[i] = static_cast<int32_t>(next_seed_++);
-    on_host(State::kEncoderEnds)[i] = last;
-  }
-  upload(State::kSeeds);
-  if (decoder) upload(State::kEncoderEnds);
+  const Plan& first = phases_.front().plan();
+  reserve_pinned(start_state_, start_state_bytes(first));
+  StartState{prompts_, lengths_, start_id(), next_seed_}.write(first, start_state_.buffer.get());
+  next_seed_ += prompts_.size();
+  const Operand last = state_in(first, first.key.decoding.searches() ? State::kVerdicts : State::kChosen, arena());
+  report_bytes_ = reinterpret_cast<std::byte*>(last.row<int32_t>(last.rows)) - arena();
+  reserve_pinned(reports_, kMostPassesQueued * report_bytes_);
   rewind();
   // Capturing runs a pass, and a decoding pass needs the state that the prompts leave.
   for (const Phase& phase : phases_) {
@@ -111,96 +111,135 @@ void Generator::load(const Batch& batch) {
   stream().synchronize();
 }
 
-void Generator::bind_phases() {
-  const int sequences = static_cast<int>(prompts_.size()), decoded = options_.max_new_tokens - 1;
-  const Network& network = model().network();
-  int context = context_for(longest_of(prompts_), options_.max_new_tokens, network);
-  if (options_.round_capacity) context = std::min<int>(std::bit_ceil<unsigned>(context), network.positions.value);
-
-  const auto [prefill, decode] = generation_keys(layout_.capacity(), context, options_.sampling);
-
-  if (decoded > 0) bind(decode);  // So that the memory grows no more once the first phase is bound.
-  BoundPlan* const first = &bind(prefill);
-  BoundPlan* const second = decoded > 0 ? &bind(decode) : nullptr;
-  const double prompted = layout_.real_tokens(), added = sequences * (decoded + 1) / 2.0;
-  phases_.push_back({.bound = first, .attended_pairs = {layout_.attended_pairs().own, 1.0 * sequences, prompted}});
-  if (second)
-    phases_.push_back(
-        {.bound = second, .passes = decoded, .attended_pairs = {prompted + added, sequences + added, prompted}});
+std::optional<int32_t> Generator::start_id() const {
+  const std::optional<DecoderFormat>& decoder = model().network().decoder;
+  return decoder ? std::optional(options_.rules.start_id.value_or(decoder->start_id)) : std::nullopt;
 }
 
-void Generator::upload(State::Slot slot) { stream().upload(on_device(slot), on_host(slot), slot_bytes()); }
+void Generator::bind_phases() {
+  most_steps_ = std::ranges::max(lengths_, {}, &TextLengths::new_tokens).new_tokens();
+  int context = std::ranges::max(lengths_, {}, &TextLengths::last).last - 1;
+  if (options_.round_capacity)
+    context = std::min<int>(std::bit_ceil<unsigned>(context), model().network().positions.value);
+
+  Decoding decoding = options_.rules.decoding;
+  decoding.holds_positions = std::ranges::max(lengths_, {}, &TextLengths::first).first + most_steps_ - 1 > context;
+  const auto [prefill, decode] = generation_keys(layout_.capacity(), context, options_.sampling, decoding);
+
+  if (most_steps_ > 1) bind(decode);  // So that the memory grows no more once the first phase is bound.
+  BoundPlan* const first = &bind(prefill);
+  BoundPlan* const second = most_steps_ > 1 ? &bind(decode) : nullptr;
+  phases_.push_back({.bound = first});
+  if (second) phases_.push_back({.bound = second});
+  set_passes(most_steps_);
+}
+
+void Generator::set_passes(int steps) {
+  const double beams = options_.rules.decoding.search.beams, rows = beams * std::ssize(prompts_);
+  const double prompted = beams * layout_.real_tokens(), added = rows * steps / 2;
+  phases_.front().attended_pairs = {layout_.attended_pairs().own, rows, prompted};
+  if (steps == 1) return phases_.resize(1);
+  phases_.back().passes = steps - 1;
+  phases_.back().attended_pairs = {prompted + added, rows + added, prompted};
+}
+
+void Generator::keep_needed_passes() { set_passes(most_steps_ = needed_steps_); }
 
 void Generator::rewind() {
   queue_inputs(batch_, *phases_.front().bound);  // Decoding has used their memory for its own tensors.
-  upload(State::kPositions);
-  if (model().network().decoder) upload(State::kChosen);
+  stream().upload(arena(), start_state_.buffer.get(), start_state_bytes(phases_.front().plan()));
   stream().synchronize();
 }
 
 void Generator::copy_out() {
-  stream().download(chosen_.buffer.get(), on_device(State::kChosen), slot_bytes());
+  stream().download(report_of(0), arena(), report_bytes_);
   stream().synchronize();
 }
 
 std::vector<Ids> Generator::generate(const OnToken& on_token, const Watch& watch) {
+  return options_.rules.decoding.searches() ? search_with_beams(on_token, watch)
+                                            : choose_token_by_token(on_token, watch);
+}
+
+std::vector<Ids> Generator::choose_token_by_token(const OnToken& on_token, const Watch& watch) {
   std::vector<Ids> continuations(prompts_.size());
-  const auto has_ended = [&](const Ids& ids) {
-    return options_.stops_at_end && !ids.empty() && ids.back() == model().network().end_id;
+  const auto has_ended = [&](int i) {
+    const Ids& ids = continuations[i];
+    return std::ssize(ids) == lengths_[i].new_tokens() ||
+           (options_.stops_at_end && !ids.empty() &&
+            std::ranges::count(options_.rules.decoding.end_tokens, ids.back()) > 0);
   };
+  take_steps(watch, [&](int step) {
+    const Operand tokens = reported(State::kChosen, step);
+    bool goes_on = false;
+    for (int i = 0; i < tokens.rows; ++i) {
+      if (has_ended(i)) continue;
+      continuations[i].push_back(tokens.index(i));
+      if (on_token) on_token(i, tokens.index(i));
+      goes_on |= !has_ended(i);
+    }
+    return goes_on;
+  });
+  return continuations;
+}
+
+std::vector<Ids> Generator::search_with_beams(const OnToken& on_token, const Watch& watch) {
+  const auto prompts = static_cast<int>(prompts_.size());
+  std::vector<Ids> continuations(prompts);
+  std::vector<bool> is_open(prompts, true);
+  BeamRecord record(prompts, options_.rules.decoding.search.beams, most_steps_);
+  take_steps(watch, [&](int step) {
+    if (watch.poll) (*watch.poll)();
+    const Operand verdicts = reported(State::kVerdicts, step);
+    record.add_step(reported(State::kChosen, step), reported(State::kParents, step), verdicts);
+    for (int i = 0; i < prompts; ++i) {
+      if (!is_open[i] || !verdicts.row<int32_t>(i)[BeamStep::kIsOver]) continue;
+      is_open[i] = false;
+      continuations[i] = record.best_text(i);
+      for (const int32_t id : continuations[i])
+        if (on_token) on_token(i, id);
+    }
+    return std::count(is_open.begin(), is_open.end(), true) > 0;
+  });
+  return continuations;
+}
+
+void Generator::take_steps(const Watch& watch, const std::function<bool(int step)>& goes_on_after) {
   // Without a graph the host takes longer to queue a pass than a GPU does to run it, so tokens would only come later.
   const int ahead = launch() == Launch::kGraph ? kMostPassesQueued : 1;
   rewind();
   int step = 0, queued = 0;
   try {
-    for (; step < options_.max_new_tokens && !std::ranges::all_of(continuations, has_ended); ++step) {
-      while (queued < std::min(step + ahead, options_.max_new_tokens)) queue_step(queued++, watch);
-      const std::span<const int32_t> tokens = wait_for_tokens(step);
-      for (int i = 0; i < std::ssize(continuations); ++i) {
-        if (has_ended(continuations[i])) continue;
-        continuations[i].push_back(tokens[i]);
-        if (on_token) on_token(i, tokens[i]);
-      }
+    for (bool goes_on = true; goes_on && step < most_steps_; ++step) {
+      while (queued < std::min(step + ahead, most_steps_)) queue_step(queued++, watch);
+      arrivals_->wait_for(step % kMostPassesQueued);
+      goes_on = goes_on_after(step);
     }
   } catch (...) {
     stream().synchronize();  // What is queued writes to memory that the caller may now free.
     throw;
   }
-  if (queued > step) finish_spare_pass(step);
-  return continuations;
+  needed_steps_ = step;
+  if (queued > step) finish_spare_pass();
 }
 
 void Generator::queue_step(int step, const Watch& watch) {
   queue_pass(phase_of(step), watch);
-  stream().download(tokens_of(step), on_device(State::kChosen), slot_bytes());
+  stream().download(report_of(step), arena(), report_bytes_);
   arrivals_->mark(step % kMostPassesQueued);
 }
 
-std::span<const int32_t> Generator::wait_for_tokens(int step) {
-  arrivals_->wait_for(step % kMostPassesQueued);
-  return {tokens_of(step), prompts_.size()};
-}
-
 // Callers check the last outputs for overflow, and a pass that no text needed must not fail that check.
-void Generator::finish_spare_pass(int needed_steps) {
+void Generator::finish_spare_pass() {
   fetch();
   if (!find_non_finite(plan().graph.outputs.front())) return;
   rewind();
-  for (int step = 0; step < needed_steps; ++step) queue_pass(phase_of(step));
+  for (int step = 0; step < needed_steps_; ++step) queue_pass(phase_of(step));
   stream().synchronize();
 }
 
-int32_t* Generator::tokens_of(int step) const {
-  return reinterpret_cast<int32_t*>(chosen_.buffer.get() + step % kMostPassesQueued * slot_bytes());
-}
-
-int32_t* Generator::on_host(State::Slot slot) const {
-  return reinterpret_cast<int32_t*>(slots_.buffer.get() + slot * slot_bytes());
-}
-
-std::byte* Generator::on_device(State::Slot slot) const {
-  const Plan& plan = phases_.front().plan();
-  return address_of(plan, plan.placement.state.at(slot));
+Operand Generator::reported(State::Slot slot, int step) const {
+  return state_in(phases_.front().plan(), slot, report_of(step));
 }
 
 }  // namespace floorline

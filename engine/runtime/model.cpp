@@ -27,8 +27,8 @@ Graph as_asked(Graph graph, const PlanKey& key) {
   });
   key.dropout_seed ? seed_dropout(graph, *key.dropout_seed) : remove_dropout(graph);
   prune(graph);
-  if (key.stage == Stage::kPrefill) to_prefill(graph, key.sampling);
-  if (key.stage == Stage::kDecode) to_decode(graph, key.sampling);
+  if (key.stage == Stage::kPrefill) to_prefill(graph, {key.sampling, key.decoding, key.capacity});
+  if (key.stage == Stage::kDecode) to_decode(graph, {key.sampling, key.decoding, key.capacity});
   for (int node = 0; node < std::ssize(graph.nodes); ++node) graph.nodes[node].covers = {node};
   return graph;
 }

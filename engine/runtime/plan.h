@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/graph/graph.h"
+#include "engine/passes/decoding.h"
 #include "engine/passes/place.h"
 #include "engine/passes/size.h"
 #include "kernels/kernel.h"
@@ -33,6 +34,7 @@ struct PlanKey {
   Extras extras;
   Stage stage = Stage::kForward;
   Sampling sampling;
+  Decoding decoding;
   std::optional<uint32_t> dropout_seed;  // Without one there is no dropout.
 
   bool operator==(const PlanKey&) const = default;

@@ -65,7 +65,10 @@ Operand Runner::fetched(const Output& output) const {
 }
 
 Tensor Runner::unpack(const Output& output) const {
-  return layout_.unpack(fetched(output), plan().graph.tensors[output.value.id], output.column);
+  const TensorSpec& spec = plan().graph.tensors[output.value.id];
+  Operand result = fetched(output);
+  if (spec.rows == Rows::kBeams) result.rows = plan().key.capacity.sequences;  // Each one's best beam.
+  return layout_.unpack(result, spec, output.column);
 }
 
 std::optional<float> Runner::find_non_finite(const Output& output) const {

@@ -74,7 +74,7 @@ class Runner {
   void capture(const Phase& phase);
 
   void reserve_pinned(Growing& memory, size_t bytes) const;
-  std::byte* address_of(const Plan& plan, const Value& value) const;
+  std::byte* arena() const { return memory_.buffer.get(); }
   Stream& stream() const { return *stream_; }
 
   BatchLayout layout_;
@@ -85,6 +85,7 @@ class Runner {
 
   BoundPlan bind_anew(const PlanKey& key);
   bool on_host() const { return model_->device().info().kind == DeviceKind::kCpu; }
+  std::byte* address_of(const Plan& plan, const Value& value) const;
   Operand fetched(const Output& output) const;
   Tensor unpack(const Output& output) const;
 

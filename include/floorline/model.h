@@ -58,6 +58,7 @@ struct LoadOptions {
   std::string tune = "auto";  // On a GPU, the first call in each bucket of shapes then tunes for up to 3 s.
 };
 
+// What is not set for generation is as the checkpoint's generation config says.
 struct RunOptions {
   bool truncate = false;
   std::optional<int> batch = {};
@@ -66,6 +67,7 @@ struct RunOptions {
   std::optional<int> top_k = {};
   std::optional<float> top_p = {};
   int32_t seed = 0;
+  std::optional<int> beams = {};
 };
 
 struct ModelInfo {

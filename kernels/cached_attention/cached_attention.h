@@ -12,6 +12,8 @@ namespace floorline {
 // Attention for one new token in each sequence. Its key and value go into the cache at its position, and it attends to
 // every position up to its own. Positions are read on the device, so one CUDA graph serves every step.
 // Without k and v it only reads the cache, up to that position: so a decoder attends to its encoder's tokens.
+//
+// Beams share what they have in common, so a search never copies a cache. Sequence s is a beam of prompt s % prompts.
 struct CachedAttention {
   static constexpr std::string_view kName = "cached_attention";
 
@@ -23,6 +25,10 @@ struct CachedAttention {
   Operand y;          // [sequences, heads * head_size]
   KvCacheShape shape;
   float scale = 1;
+  // Optional, with k: [sequences, at least shape.context]. Whose part of the cache has each position's key and value.
+  // It names only sequences that are at the same position, and for that position the sequence itself.
+  Operand owners;
+  int beams = 1;  // Without k, the cache has a part for each prompt.
 
   constexpr int head_size() const { return cache.width; }
   constexpr int all_heads() const { return y.rows * shape.heads; }
@@ -37,11 +43,17 @@ struct CachedAttention {
   };
   constexpr Head head(int number) const {
     const int sequence = number / shape.heads, index = number % shape.heads;
-    return {sequence, index * head_size(), positions.index(sequence), shape.first_key(sequence, index),
-            shape.first_value(sequence, index)};
+    const int part = beams > 1 && !k ? sequence % (y.rows / beams) : sequence;
+    return {sequence, index * head_size(), positions.index(sequence), shape.first_key(part, index),
+            shape.first_value(part, index)};
   }
 
-  auto inputs() { return std::array{&q, &k, &v, &positions, &cache}; }
+  // How many rows a position's key lies past a head's first_key, and its value past first_value.
+  constexpr int64_t rows_to(int sequence, int position) const {
+    return owners ? position + shape.rows(owners.row<int32_t>(sequence)[position] - sequence) : position;
+  }
+
+  auto inputs() { return std::array{&q, &k, &v, &positions, &cache, &owners}; }
   auto outputs() { return std::array{&y}; }
 
   static Variants<CachedAttention> cpu_variants();

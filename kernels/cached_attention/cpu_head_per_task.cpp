@@ -1,6 +1,8 @@
 // A task is one head of one sequence: a sweep over its keys, a softmax, and a sweep over its values. The time goes in
 // reading the cache, so the first sweep fetches the values too, which keeps two streams of memory busy.
 
+#include <functional>
+
 #include "kernels/cached_attention/cached_attention.h"
 #include "kernels/cpu/targets.h"
 #include "kernels/cpu/threads.h"
@@ -27,14 +29,16 @@ HWY_INLINE void prefetch_row(const float* row, int width) {
   for (int i = 0; i < width; i += kFloatsPerLine) __builtin_prefetch(row + i, 0, 2);
 }
 
-void score_keys(const CachedAttention& op, const Head& head, const float* query, float* scores) {
+// rows_to(position) is as the op's.
+template <typename RowsTo>
+void score_keys(const CachedAttention& op, const Head& head, RowsTo rows_to, const float* query, float* scores) {
   constexpr int kKeysAhead = 8;
   const int size = op.head_size();
   const float scale = op.scale;
   for (int key = 0; key <= head.position; ++key) {
-    prefetch_row(op.cache.row<float>(head.first_key + std::min(key + kKeysAhead, head.position)), size);
-    prefetch_row(op.cache.row<float>(head.first_value + key), size);
-    const float* k = op.cache.row<float>(head.first_key + key);
+    prefetch_row(op.cache.row<float>(head.first_key + rows_to(std::min(key + kKeysAhead, head.position))), size);
+    prefetch_row(op.cache.row<float>(head.first_value + rows_to(key)), size);
+    const float* k = op.cache.row<float>(head.first_key + rows_to(key));
     Vector sum = splat(0);
     for (int i = 0; i < size; i += kLanes)
       sum = hn::MulAdd(load(query + i), first_lanes(size - i, load(k + i), 0), sum);
@@ -43,16 +47,18 @@ void score_keys(const CachedAttention& op, const Head& head, const float* query,
 }
 
 // result += weights · values. The cache's padding ends up in the result's.
-void add_values(const CachedAttention& op, const Head& head, const float* weights, float* result) {
+template <typename RowsTo>
+void add_values(const CachedAttention& op, const Head& head, RowsTo rows_to, const float* weights, float* result) {
   const int size = op.head_size();
   for (int key = 0; key <= head.position; ++key) {
-    const float* v = op.cache.row<float>(head.first_value + key);
+    const float* v = op.cache.row<float>(head.first_value + rows_to(key));
     const Vector weight = splat(weights[key]);
     for (int i = 0; i < size; i += kLanes) store(hn::MulAdd(weight, load(v + i), load(result + i)), result + i);
   }
 }
 
-void attend(const CachedAttention& op, const Head& head, float* scratch) {
+template <typename RowsTo>
+void attend(const CachedAttention& op, const Head& head, RowsTo rows_to, float* scratch) {
   const int size = op.head_size();
   float* query = scratch;
   float* result = query + op.cache.padded_width();
@@ -66,15 +72,19 @@ void attend(const CachedAttention& op, const Head& head, float* scratch) {
     std::copy_n(head_of(op.v), size, op.cache.row<float>(head.first_value + head.position));
   }
 
-  score_keys(op, head, query, scores);
+  score_keys(op, head, rows_to, query, scores);
   const float inverse_sum = 1 / exponentiate_row(scores, scores, head.position + 1);
-  add_values(op, head, scores, result);
+  add_values(op, head, rows_to, scores, result);
   std::transform(result, result + size, head_of(op.y), [&](float sum) { return sum * inverse_sum; });
 }
 
 void attend_to_cache(const CachedAttention& op, const LaunchContext& context) {
   parallel_for(context.device.threads, op.all_heads(), [&](int task, int thread) {
-    attend(op, op.head(task), reinterpret_cast<float*>(context.workspace) + thread * floats_per_thread(op));
+    // The same head of a prompt's beams comes in turn, while what they share is in the processor's cache.
+    const Head head = op.head(task % op.beams * (op.all_heads() / op.beams) + task / op.beams);
+    float* const scratch = reinterpret_cast<float*>(context.workspace) + thread * floats_per_thread(op);
+    if (!op.owners) return attend(op, head, std::identity(), scratch);
+    attend(op, head, [&](int position) { return op.rows_to(head.sequence, position); }, scratch);
   });
 }
 

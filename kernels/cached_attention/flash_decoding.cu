@@ -18,12 +18,12 @@ constexpr int kKeysInFlightForPart = 4;
 constexpr int kMostParts = 16;
 constexpr int kLeastKeysPerPart = 32;
 
-template <typename T, int kHead>
+template <typename T, int kHead, bool kHasOwners>
 __global__ void __launch_bounds__(key_sweep::kThreads, 1)
     cached_attention_flash_decoding(CachedAttention op, key_sweep::Partial<kHead>* partials, Overlap overlap) {
   wait_for_earlier_kernel(overlap);
   const key_sweep::Column column =
-      key_sweep::sweep<T, kHead, kKeysInFlightForPart>(op, op.head(blockIdx.x), blockIdx.y, gridDim.y);
+      key_sweep::sweep<T, kHead, kKeysInFlightForPart, kHasOwners>(op, op.head(blockIdx.x), blockIdx.y, gridDim.y);
   key_sweep::Partial<kHead>& partial = partials[int64_t{blockIdx.x} * gridDim.y + blockIdx.y];
   if (threadIdx.x < kHead) partial.output[threadIdx.x] = column.output;
   if (threadIdx.x == 0) {
@@ -74,9 +74,9 @@ size_t cached_attention_flash_decoding_workspace_bytes(const CachedAttention& op
 void launch_cached_attention_flash_decoding(const CachedAttention& op, const LaunchContext& context) {
   const int parts = context.candidate == 0 ? guess_parts(op, context.device) : 1 << context.candidate;
   if (parts == 1) return launch_cached_attention_split_keys(op, context);
-  key_sweep::with_head(op, [&]<typename T, int kHead>() {
+  key_sweep::with_head(op, [&]<typename T, int kHead, bool kHasOwners>() {
     auto* const partials = reinterpret_cast<key_sweep::Partial<kHead>*>(context.workspace);
-    launch_dependent(cached_attention_flash_decoding<T, kHead>,
+    launch_dependent(cached_attention_flash_decoding<T, kHead, kHasOwners>,
                      {.grid = dim3(op.all_heads(), parts), .block = dim3(key_sweep::kThreads)}, context, op, partials);
     launch_dependent(cached_attention_merge_parts<T, kHead>, {.grid = dim3(op.all_heads()), .block = dim3(kHead)},
                      context, op, partials, parts);

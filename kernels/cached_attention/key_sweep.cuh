@@ -14,11 +14,13 @@ namespace floorline::cuda::key_sweep {
 inline constexpr int kThreads = 256;
 inline constexpr int kLargestHead = kWarpSize * kPackSize<float>;
 
-// with_head(op, [&]<typename T, int kHead>() { ... }), where kHead is at least the head size.
+// with_head(op, [&]<typename T, int kHead, bool kHasOwners>() { ... }), where kHead is at least the head size.
 template <typename Action>
 void with_head(const CachedAttention& op, const Action& action) {
   with_type(op.y.dtype, [&]<typename T>() {
-    with_bound<64, kLargestHead>(op.head_size(), [&]<int kHead>() { action.template operator()<T, kHead>(); });
+    with_bound<64, kLargestHead>(op.head_size(), [&]<int kHead>() {
+      op.owners ? action.template operator()<T, kHead, true>() : action.template operator()<T, kHead, false>();
+    });
   });
 }
 
@@ -62,13 +64,14 @@ struct Lane {
   T* values;
   int stride;
   int last_key;  // -1 for a lane past the head's size.
+  int sequence;
 
   __device__ T* key(int position) const { return keys + position * stride; }
   __device__ T* value(int position) const { return values + position * stride; }
 };
 
 // What a team has made of its keys so far, as one of its lanes holds it.
-template <typename T, int kHead, int kKeysInFlight>
+template <typename T, int kHead, int kKeysInFlight, bool kHasOwners>
 struct Team {
   static constexpr int kLanes = kHead / kPackSize<T>;
 
@@ -84,8 +87,9 @@ struct Team {
 #pragma unroll
     for (int n = 0; n < kKeysInFlight; ++n) {
       if (const int key = first_key + n * step; key <= lane.last_key) {
-        keys[n] = load_pack(lane.key(key));
-        values[n] = load_pack(lane.value(key));
+        const int64_t to_owner = kHasOwners ? (op.rows_to(lane.sequence, key) - key) * lane.stride : 0;
+        keys[n] = load_pack(lane.key(key) + to_owner);
+        values[n] = load_pack(lane.value(key) + to_owner);
       }
     }
 
@@ -132,10 +136,10 @@ struct Team {
 // Appends the new key and value, and attends to the keys that fall to this block, which is number `part` of the head's
 // `parts`. Keys go round the teams of all those blocks, so the shares are even at any position. Thread c, if that is
 // less than kHead, gets column c.
-template <typename T, int kHead, int kKeysInFlight>
+template <typename T, int kHead, int kKeysInFlight, bool kHasOwners>
 __device__ __forceinline__ Column sweep(const CachedAttention& op, const CachedAttention::Head& head, int part,
                                         int parts) {
-  Team<T, kHead, kKeysInFlight> team;
+  Team<T, kHead, kKeysInFlight, kHasOwners> team;
   constexpr int kLanes = decltype(team)::kLanes, kWarps = kThreads / kWarpSize;
   const int teams = parts * (kThreads / kLanes);
   const int number = (part * kThreads + threadIdx.x) / kLanes;
@@ -143,7 +147,7 @@ __device__ __forceinline__ Column sweep(const CachedAttention& op, const CachedA
   const bool has_columns = team.column < op.head_size();
   const int column = has_columns ? team.column : 0;
   const Lane<T> lane{op.cache.row<T>(head.first_key) + column, op.cache.row<T>(head.first_value) + column,
-                     op.cache.stride, has_columns ? head.position : -1};
+                     op.cache.stride, has_columns ? head.position : -1, head.sequence};
 
   // The lanes that append the new key and value are the ones that will read them, so no barrier is needed.
   Pack<T> query{};

@@ -13,23 +13,25 @@ std::vector<double> reference(const CachedAttention& op) {
 
   const auto attend = [&](int sequence, int head) {
     const int last = op.positions.index(sequence);
-    const auto at = [&](const Operand& newest, int64_t first_row, int position, int i) -> double {
-      return newest && position == last ? value_at(newest, sequence, head * size + i)
-                                        : value_at(op.cache, first_row + position, i);
+    const auto at = [&](const Operand& newest, bool is_value, int position, int i) -> double {
+      if (newest && position == last) return value_at(newest, sequence, head * size + i);
+      const int owner = op.owners ? op.owners.row<int32_t>(sequence)[position]
+                        : op.k    ? sequence
+                                  : sequence % (op.y.rows / op.beams);
+      return value_at(op.cache,
+                      (is_value ? op.shape.first_value(owner, head) : op.shape.first_key(owner, head)) + position, i);
     };
     std::vector<double> weights(last + 1);
     for (int key = 0; key <= last; ++key)
       for (int i = 0; i < size; ++i)
-        weights[key] +=
-            at(op.k, op.shape.first_key(sequence, head), key, i) * value_at(op.q, sequence, head * size + i) * op.scale;
+        weights[key] += at(op.k, false, key, i) * value_at(op.q, sequence, head * size + i) * op.scale;
 
     const double largest = std::ranges::max(weights);
     for (double& weight : weights) weight = std::exp(weight - largest);
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
     for (int key = 0; key <= last; ++key)
       for (int i = 0; i < size; ++i)
-        y[sequence * op.y.width + head * size + i] +=
-            weights[key] / total * at(op.v, op.shape.first_value(sequence, head), key, i);
+        y[sequence * op.y.width + head * size + i] += weights[key] / total * at(op.v, true, key, i);
   };
 
   for (int sequence = 0; sequence < op.y.rows; ++sequence)

@@ -12,12 +12,12 @@ namespace {
 
 constexpr int kKeysInFlightForWholeHead = 8;
 
-template <typename T, int kHead>
+template <typename T, int kHead, bool kHasOwners>
 __global__ void __launch_bounds__(key_sweep::kThreads, 1)
     cached_attention_split_keys(CachedAttention op, Overlap overlap) {
   wait_for_earlier_kernel(overlap);
   const CachedAttention::Head head = op.head(blockIdx.x);
-  const key_sweep::Column column = key_sweep::sweep<T, kHead, kKeysInFlightForWholeHead>(op, head, 0, 1);
+  const key_sweep::Column column = key_sweep::sweep<T, kHead, kKeysInFlightForWholeHead, kHasOwners>(op, head, 0, 1);
   if (const int c = threadIdx.x; c < op.head_size())
     store_element<T>(op.y, head.sequence, head.column + c, column.normalized());
 }
@@ -31,8 +31,8 @@ Support supports_cached_attention_split_keys(const CachedAttention& op, const De
 
 void launch_cached_attention_split_keys(const CachedAttention& op, const LaunchContext& context) {
   const LaunchShape shape{.grid = dim3(op.all_heads()), .block = dim3(key_sweep::kThreads)};
-  key_sweep::with_head(op, [&]<typename T, int kHead>() {
-    launch_dependent(cached_attention_split_keys<T, kHead>, shape, context, op);
+  key_sweep::with_head(op, [&]<typename T, int kHead, bool kHasOwners>() {
+    launch_dependent(cached_attention_split_keys<T, kHead, kHasOwners>, shape, context, op);
   });
 }
 

@@ -27,7 +27,8 @@ __global__ void cached_attention_stored_scores(CachedAttention op, float* worksp
   for (int key = threadIdx.x; key <= head.position; key += kThreadsPerQuery) {
     float sum = 0;
     for (int c = 0; c < op.head_size(); ++c)
-      sum += load_element<T>(op.q, head.sequence, head.column + c) * load_element<T>(op.cache, head.first_key + key, c);
+      sum += load_element<T>(op.q, head.sequence, head.column + c) *
+             load_element<T>(op.cache, head.first_key + op.rows_to(head.sequence, key), c);
     scores[key] = sum * op.scale;
     softmax.raise_to(scores[key]);
     softmax.add(scores[key]);
@@ -38,7 +39,8 @@ __global__ void cached_attention_stored_scores(CachedAttention op, float* worksp
   for (int c = threadIdx.x; c < op.head_size(); c += kThreadsPerQuery) {
     float sum = 0;
     for (int key = 0; key <= head.position; ++key)
-      sum += softmax.weight(scores[key]) * load_element<T>(op.cache, head.first_value + key, c);
+      sum +=
+          softmax.weight(scores[key]) * load_element<T>(op.cache, head.first_value + op.rows_to(head.sequence, key), c);
     store_element<T>(op.y, head.sequence, head.column + c, sum / softmax.total);
   }
 }

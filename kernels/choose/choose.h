@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <climits>
 #include <string_view>
 #include <vector>
 
@@ -25,12 +26,14 @@ struct Sampling {
 // since the next step looks it up.
 struct Choose {
   static constexpr std::string_view kName = "choose";
+  static constexpr int kEndless = INT_MAX;
 
   Operand logits;     // [sequences, width]
   Operand seeds;      // [sequences, 1]
   Operand positions;  // [sequences, 1]; read, and updated in place
   Operand y;          // [sequences, 1], indices
   Sampling sampling;
+  int last_position = kEndless;  // Where a position stays, in a batch whose texts stop at different steps.
 
   auto inputs() { return std::array{&logits, &seeds, &positions}; }
   auto outputs() { return std::array{&y}; }

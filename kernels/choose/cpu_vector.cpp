@@ -115,7 +115,8 @@ int sample(const Logits& logits, const Sampling& sampling, float share, float* w
 void choose(const Choose& op, const LaunchContext& context) {
   parallel_for(context.device.threads, op.y.rows, [&](int row, int) {
     const Logits logits{op.logits.row<float>(row), op.logits.width};
-    const int position = (*op.positions.row<int32_t>(row))++;
+    const int position = op.positions.index(row);
+    if (position < op.last_position) ++*op.positions.row<int32_t>(row);
     *op.y.row<int32_t>(row) =
         op.sampling.is_greedy()
             ? first_largest(logits)

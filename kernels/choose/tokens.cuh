@@ -119,6 +119,7 @@ __device__ __forceinline__ float draw_for_row(const Choose& op) {
 // For one thread to call.
 __device__ __forceinline__ void finish(const Choose& op, int id) {
   *op.y.row<int32_t>(blockIdx.x) = id;
+  if (op.last_position != Choose::kEndless && op.positions.index(blockIdx.x) >= op.last_position) return;
   atomicAdd(op.positions.row<int32_t>(blockIdx.x), 1);  // Unlike ++, it waits for no load.
 }
 

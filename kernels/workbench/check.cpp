@@ -137,7 +137,8 @@ std::optional<std::string> find_difference(const Sample& found, const Sample& ex
                                            float typical_size, std::string_view verb, std::string_view judge) {
   for (size_t i = 0; i < found.values.size(); ++i) {
     const float value = found.values[i], right = expected.values[i];
-    if (std::abs(value - right) <= tolerance * (typical_size + std::abs(right))) continue;
+    if (std::isinf(right) ? value == right : std::abs(value - right) <= tolerance * (typical_size + std::abs(right)))
+      continue;
     const size_t width = found.values.size() / found.rows.size();
     return fmt::format("it {0} {1} at row {2}, column {3}, where \"{4}\" {0} {5}", verb, value, found.rows[i / width],
                        i % width, judge, right);

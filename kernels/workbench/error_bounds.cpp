@@ -33,6 +33,7 @@ double no_error(int, int, double) { return 0; }
 
 InnerError inner_error(const CacheWrite&) { return no_error; }
 InnerError inner_error(const Choose&) { return no_error; }
+InnerError inner_error(const Extend&) { return no_error; }
 InnerError inner_error(const Gather&) { return no_error; }
 InnerError inner_error(const MaxPool&) { return no_error; }
 
@@ -179,14 +180,16 @@ InnerError inner_error(const Pool& op) {
   };
 }
 
-InnerError inner_error(const Dropout&) {
-  return [](int, int, double expected) { return kFormula * std::abs(expected); };
-}
+double formula_error(int, int, double expected) { return kFormula * std::abs(expected); }
+
+InnerError inner_error(const Dropout&) { return formula_error; }
+InnerError inner_error(const LogitFilter&) { return formula_error; }
+InnerError inner_error(const LogitRules&) { return formula_error; }
 
 template <typename Typed>
-  requires Merged<Typed> || Gradient<Typed>
+  requires Merged<Typed> || Gradient<Typed> || std::same_as<Typed, BeamStep>
 InnerError inner_error(const Typed&) {
-  throw std::logic_error("a merged op's bounds are those of its parts, and a gradient has its own");
+  throw std::logic_error("a merged op's bounds are those of its parts, and one with several outputs has its own");
 }
 
 // An error reaches an element by itself, through the mean, and through the deviation.

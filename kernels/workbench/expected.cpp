@@ -4,10 +4,17 @@
 #include <cmath>
 
 #include "kernels/workbench/error_bounds.h"
+#include "kernels/workbench/rounding.h"
 #include "kernels/workbench/seeded_op.h"
 
 namespace floorline {
 namespace {
+
+Expected exact_but_for_pow(const std::vector<double>& values, const Operand& output) {
+  Expected expected{values, values};
+  for (double& bound : expected.bounds) bound = output.dtype == DType::kI32 ? 0 : 2 * rounding::kFp32 * std::abs(bound);
+  return expected;
+}
 
 std::vector<Expected> expected_of_plain_op(const Op& op, double x_error) {
   std::vector<Expected> expected;
@@ -16,6 +23,9 @@ std::vector<Expected> expected_of_plain_op(const Op& op, double x_error) {
         if constexpr (Gradient<Typed>) {
           for (const Sums& sums : reference(typed))
             expected.push_back({sums.values, gradient_bounds(op, outputs(op)[expected.size()].dtype, sums)});
+        } else if constexpr (std::is_same_v<Typed, BeamStep>) {
+          for (const std::vector<double>& values : reference(typed))
+            expected.push_back(exact_but_for_pow(values, outputs(op)[expected.size()]));
         } else if constexpr (!Merged<Typed>) {
           const std::vector<double> values = reference(typed);
           expected.push_back({values, error_bounds(op, values, x_error)});
@@ -55,8 +65,8 @@ std::vector<Expected> expected_outputs(const Op& op) {
 
 Expected expected_update(const Op& op) {
   std::vector<double> values = values_of(updated_input(op));
-  if (std::holds_alternative<Choose>(op))
-    for (double& position : values) ++position;
+  if (const auto* choose = std::get_if<Choose>(&op))
+    for (double& position : values) position += position < choose->last_position;
   if (const auto* attention = std::get_if<CachedAttention>(&op); attention && attention->k) {
     const int size = attention->head_size();
     for (int sequence = 0; sequence < attention->y.rows; ++sequence) {

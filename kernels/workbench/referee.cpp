@@ -36,15 +36,15 @@ Op repeat_first_rows(const SeededOp& seeded) {
   return op;
 }
 
-// NaN passes only where the reference gives it too.
+// NaN or an infinity passes only where the reference gives it too.
 void compare(const std::vector<float>& found, const Expected& expected, int width, std::string_view verb,
              Verdict& verdict) {
   for (size_t i = 0; i < found.size(); ++i) {
     const double right = expected.values[i % expected.values.size()],
                  bound = expected.bounds[i % expected.bounds.size()];
-    if (std::isnan(right) && std::isnan(found[i])) continue;
+    if ((std::isnan(right) && std::isnan(found[i])) || found[i] == right) continue;
     const double error = std::abs(found[i] - right);
-    if (!(error <= bound) && !verdict.fault)
+    if (!(error <= bound && std::isfinite(error)) && !verdict.fault)
       verdict.fault =
           fmt::format("it {} {} at row {}, column {}, where the reference has {:.7g} ± {:.1e}{}", verb,
                       std::isnan(found[i]) ? "NaN" : fmt::format("{:.7g}", found[i]), i / width, i % width, right,

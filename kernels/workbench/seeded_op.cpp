@@ -44,6 +44,19 @@ Recipe indices_below(int limit, const Operand& operand, Random& random) {
   return recipe;
 }
 
+template <typename ValueAt>
+Recipe table_of(const Operand& operand, const ValueAt& value_at) {
+  Recipe recipe;
+  for (int row = 0; row < operand.rows; ++row)
+    for (int column = 0; column < operand.width; ++column) recipe.indices.push_back(value_at(row, column));
+  return recipe;
+}
+
+int any_beam_beside(int row, int rows, int beams, Random& random) {
+  const int prompts = rows / beams;
+  return below(beams, random) * prompts + row % prompts;
+}
+
 Recipes recipes_for(const Activation& op, Random&) { return {{&op.bias, weight_vector()}}; }
 template <typename Typed>
 Recipes recipes_for(const Typed&, Random&) {
@@ -148,8 +161,59 @@ Recipes recipes_for(const CachedAttention& op, Random& random) {
   Recipes recipes = keys_and_values(op.k, op.v);
   const int middle = op.shape.context / 2;
   recipes[&op.positions] = indices_below(op.shape.context - middle, op.positions, random);
-  for (int& position : recipes[&op.positions].indices) position += middle;
+  for (int& position : recipes[&op.positions].indices) position = op.owners ? op.shape.context - 1 : position + middle;
+  recipes[&op.owners] = table_of(op.owners, [&](int row, int column) {
+    return column == op.shape.context - 1 ? row : any_beam_beside(row, op.y.rows, op.beams, random);
+  });
   return recipes;
+}
+
+// Texts that are far from their ends. The first has `prompt` tokens in its prompt.
+Recipe text_lengths(const Operand& lengths, int prompt, int most, Random& random) {
+  Recipe recipe;
+  for (int row = 0; row < lengths.rows; ++row)
+    recipe.indices.insert(recipe.indices.end(),
+                          {row == 0 ? prompt : 1 + below(prompt, random), 1, most / 2, most, most});
+  return recipe;
+}
+
+// All tokens are among the first few, so that runs of them come again.
+Recipes recipes_for(const LogitRules& op, Random& random) {
+  const int kinds = std::min(op.y.width, 5);
+  Recipes recipes{{&op.positions, indices_below(op.texts.width, op.positions, random)},
+                  {&op.lengths, text_lengths(op.lengths, op.prompts.width, op.texts.width + 2, random)},
+                  {&op.end_tokens, table_of(op.end_tokens, [](int row, int) { return row; })}};
+  for (const Operand* tokens : {&op.texts, &op.prompts, &op.forced_last, &op.suppressed, &op.suppressed_first})
+    recipes[tokens] = table_of(*tokens, [&](int, int) { return below(kinds, random); });
+  for (const Operand* phrases : {&op.biased, &op.banned})
+    recipes[phrases] = table_of(*phrases, [&](int row, int column) {
+      if (column == phrases->width - 1) return static_cast<int>(int64_t{row} * kinds / phrases->rows);
+      return column < row % phrases->width ? LogitRules::kNoToken : below(kinds, random);
+    });
+  return recipes;
+}
+
+// Searches a few steps on, with nothing finished.
+Recipes recipes_for(const BeamStep& op, Random& random) {
+  constexpr int kSteps = 3, kMostLength = 20, kSeeds = 1 << 20;
+  const auto search = [&](int, int column) {
+    if (column < BeamStep::kSums) return column == BeamStep::kSteps ? kSteps : 0;
+    return column < BeamStep::kSums + op.settings.beams ? -kSteps : static_cast<int>(BeamStep::kUnused);
+  };
+  return {{&op.scores, {.high = 0}},
+          {&op.search, table_of(op.search, search)},
+          {&op.lengths, text_lengths(op.lengths, 1, kMostLength, random)},
+          {&op.seeds, indices_below(kSeeds, op.seeds, random)},
+          {&op.end_tokens, table_of(op.end_tokens, [](int row, int) { return row; })}};
+}
+
+Recipes recipes_for(const Extend& op, Random& random) {
+  constexpr int kLimit = 1 << 20;
+  return {{&op.x, table_of(op.x, [&](int, int) { return below(kLimit, random); })},
+          {&op.parents,
+           table_of(op.parents, [&](int row, int) { return any_beam_beside(row, op.y.rows, op.beams, random); })},
+          {&op.values, indices_below(kLimit, op.values, random)},
+          {&op.positions, indices_below(op.y.width, op.positions, random)}};
 }
 
 Recipes recipes_for(const Choose& op, Random& random) {

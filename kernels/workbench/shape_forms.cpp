@@ -46,7 +46,7 @@ struct Written {
       fail("expected at most 2^30 elements in an operand, found {} rows of {}", count, width);
     return matrix(dtype, static_cast<int>(count), static_cast<int>(width));
   }
-  static Operand indices(int64_t count) { return sized(DType::kI32, count, 1); }
+  static Operand indices(int64_t count, int64_t width = 1) { return sized(DType::kI32, count, width); }
 };
 
 constexpr float kEpsilon = 1e-5F;
@@ -126,6 +126,52 @@ Operand cache_of(const Written& text) {
   return text.rows(int64_t{2} * text.sizes[0] * text.sizes[1] * text.sizes[2], text.sizes[3]);
 }
 
+// With beams, all are of one prompt.
+CachedAttention cached_attention_of(const Written& text) {
+  const Attention step = attention_of(text, 1);
+  const Operand newest = text.has("cross") ? Operand{} : step.k;
+  CachedAttention op{step.q,    newest, newest, step.visible, cache_of(text), step.y, {step.heads, text.sizes[1]},
+                     step.scale};
+  if (!text.has("beams")) return op;
+  op.beams = op.y.rows;
+  if (newest) op.owners = Written::indices(op.beams, op.shape.context);
+  if (!newest) op.cache.rows /= op.beams;
+  return op;
+}
+
+BeamStep beam_step_of(const Written& text) {
+  const int prompts = text.sizes[0], beams = text.sizes[1], width = text.sizes[2];
+  if (beams > BeamSettings::kMostBeams || width < 2)
+    fail("expected at most {} beams, and a width of at least 2", BeamSettings::kMostBeams);
+  const Operand each = Written::indices(int64_t{prompts} * beams),
+                search = Written::fp32(prompts, BeamStep::search_width(beams));
+  return {.scores = Written::fp32(each.rows, width),
+          .search = search,
+          .lengths = Written::indices(prompts, TextLengths::kColumns),
+          .seeds = Written::indices(prompts),
+          .end_tokens = Written::indices(1),
+          .tokens = each,
+          .positions = each,
+          .parents = each,
+          .verdicts = Written::indices(prompts, BeamStep::kVerdictColumns),
+          .next = search,
+          .settings = {.beams = beams, .candidates = 2 * beams, .draws = text.has("sample")}};
+}
+
+// The rules that checkpoints use most.
+LogitRules logit_rules_of(const Written& text) {
+  const int rows = text.sizes[0], width = text.sizes[1];
+  const Operand texts = Written::indices(rows, text.sizes[2]);
+  return {.logits = text.rows(rows, width),
+          .texts = texts,
+          .positions = Written::indices(rows),
+          .prompts = texts,
+          .lengths = Written::indices(rows, TextLengths::kColumns),
+          .end_tokens = Written::indices(1),
+          .y = Written::fp32(rows, width),
+          .settings = {.repetition_penalty = 1.2F, .ngram = 3}};
+}
+
 Spans spans_of(const Written& text) {
   const int sequences = text.sizes[0];
   return {text.rows(int64_t{sequences} * text.sizes[1], Spans::kEnds), Written::indices(sequences + 1),
@@ -167,15 +213,13 @@ const std::vector<Form>& forms() {
       const Operand rows = images(t, t.image()), vector = t.rows(1, t.sizes[1]);
       return BatchNorm{rows, vector, vector, vector, vector, rows, t.image(), kEpsilon};
     }},
+    {{"beam_step", "BATCHxBEAMSxWIDTH", "sample", {"1x4x50264"}}, [](const Written& t) -> Op { return beam_step_of(t); }},
     {{"cache_write", "BATCHxCONTEXTxHEADSxHEAD", "", {"1x128x12x64"}}, [](const Written& t) -> Op {
       const Attention prompt = attention_of(t, t.sizes[1]);
       return CacheWrite{prompt.k, prompt.v, prompt.starts, cache_of(t), {prompt.heads, prompt.longest}, prompt.longest};
     }},
-    {{"cached_attention", "BATCHxCONTEXTxHEADSxHEAD", "cross", {"1x128x12x64", "1x1024x12x64"}}, [](const Written& t) -> Op {
-      const Attention step = attention_of(t, 1);
-      const Operand newest = t.has("cross") ? Operand{} : step.k;
-      return CachedAttention{step.q, newest, newest, step.visible, cache_of(t), step.y, {step.heads, t.sizes[1]}, step.scale};
-    }},
+    {{"cached_attention", "BATCHxCONTEXTxHEADSxHEAD", "cross beams", {"1x128x12x64", "1x1024x12x64"}},
+     [](const Written& t) -> Op { return cached_attention_of(t); }},
     {{"choose", "ROWSxWIDTH", "sample", {"1x50257"}}, [](const Written& t) -> Op {
       const Operand each = Written::indices(t.sizes[0]);
       return Choose{t.rows(t.sizes[0], t.sizes[1]), each, each, each, {.temperature = t.has("sample") ? 1.F : 0.F}};
@@ -195,6 +239,10 @@ const std::vector<Form>& forms() {
       const Operand vector = t.rows(1, t.sizes[1], t.has("norm"));
       return Embedding{{{{Written::indices(t.sizes[0]), t.weight(t.sizes[2], t.sizes[1])}}}, vector, vector, t.rows(t.sizes[0], t.sizes[1]), kEpsilon};
     }},
+    {{"extend", "BATCHxBEAMSxCONTEXT", "", {"1x4x128"}}, [](const Written& t) -> Op {
+      const Operand each = Written::indices(int64_t{t.sizes[0]} * t.sizes[1]), table = Written::indices(each.rows, t.sizes[2]);
+      return Extend{table, each, each, each, table, t.sizes[1]};
+    }},
     {{"gather", "ROWSxWIDTH", "", {"8x768"}}, [](const Written& t) -> Op {
       const Operand rows = t.rows(t.sizes[0], t.sizes[1]);
       return Gather{rows, Written::indices(rows.rows), rows};
@@ -210,6 +258,10 @@ const std::vector<Form>& forms() {
     }},
     {{"linear_softmax", "ROWSxDEPTHxWIDTH", "log", {"64x128x10+log"}},
      [](const Written& t) -> Op { return LinearSoftmax{linear_of(t), softmax_of(t, t.sizes[2])}; }},
+    {{"logit_filter", "ROWSxWIDTH", "", {"1x50257"}}, [](const Written& t) -> Op {
+      return LogitFilter{t.rows(t.sizes[0], t.sizes[1]), Written::fp32(t.sizes[0], t.sizes[1]), {.top_k = 50, .min_p = 0.05F}};
+    }},
+    {{"logit_rules", "ROWSxWIDTHxCONTEXT", "", {"4x50264x128"}}, [](const Written& t) -> Op { return logit_rules_of(t); }},
     {{"loss", "ROWSxWIDTH", "", {"16x30522"}}, [](const Written& t) -> Op {
       return Loss{t.rows(t.sizes[0], t.sizes[1]), Written::indices(t.sizes[0]), matrix(DType::kF32, 1, 1)};
     }},

@@ -20,6 +20,9 @@ std::string text_of(const Choose& op) { return sizes(op.logits) + word("sample",
 std::string text_of(const ConvBlock& op) {
   return sizes({op.first.x.rows, op.first.input.height, op.first.input.width});
 }
+std::string text_of(const Extend& op) { return sizes({op.prompts(), op.beams, op.y.width}); }
+std::string text_of(const LogitFilter& op) { return sizes(op.y); }
+std::string text_of(const LogitRules& op) { return sizes({op.y.rows, op.y.width, op.texts.width}); }
 std::string text_of(const Gather& op) { return sizes(op.y); }
 std::string text_of(const LayerNorm& op) { return sizes(op.y) + word("residual", bool(op.residual)); }
 std::string text_of(const Loss& op) { return sizes(op.logits); }
@@ -30,11 +33,15 @@ std::string text_of(const Attention& op) {
   return sizes({op.sequences(), op.longest, op.heads, op.head_size()}) + word("cross", bool(op.key_starts)) +
          word("causal", op.causal) + word("masked", !op.is_dense) + word("dropout", bool(op.noise));
 }
+std::string text_of(const BeamStep& op) {
+  return sizes({op.prompts(), op.settings.beams, op.scores.width}) + word("sample", op.settings.draws);
+}
 std::string text_of(const CacheWrite& op) {
   return sizes({op.sequences(), op.longest, op.shape.heads, op.cache.width});
 }
 std::string text_of(const CachedAttention& op) {
-  return sizes({op.y.rows, op.shape.context, op.shape.heads, op.head_size()}) + word("cross", !op.k);
+  return sizes({op.y.rows, op.shape.context, op.shape.heads, op.head_size()}) + word("cross", !op.k) +
+         word("beams", op.beams > 1);
 }
 std::string text_of(const Conv& op) {
   return sizes(op.x, op.input) + 'x' + sizes({op.filters, op.side}) + word(op.function) +

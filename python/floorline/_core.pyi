@@ -25,6 +25,7 @@ class RunOptions:
         top_k: int | None = ...,
         top_p: float | None = ...,
         seed: int = ...,
+        beams: int | None = ...,
     ) -> None: ...
 
 class Model:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from . import _core
 
-_RUN_OPTIONS = ("truncate", "batch", "max_new_tokens", "temperature", "top_k", "top_p", "seed")
+_RUN_OPTIONS = ("truncate", "batch", "max_new_tokens", "beams", "temperature", "top_k", "top_p", "seed")
 
 
 class Answers(list[dict[str, Any]]):
@@ -73,8 +73,8 @@ class Model:
     def run(self, inputs: Any = None, pair: Texts | None = None, **options: Any) -> Any:
         """The answer to a text, the answers to several, or for arrays the outputs of one pass.
 
-        Texts take `truncate`, `batch`, `max_new_tokens`, `temperature`, `top_k`, `top_p` and `seed`. Arrays may
-        be keywords, as in `run(input_ids=ids)`.
+        Texts take `truncate`, `batch`, `max_new_tokens`, `beams`, `temperature`, `top_k`, `top_p` and `seed`; what
+        is not given is as the checkpoint's generation config says. Arrays may be keywords, as in `run(input_ids=ids)`.
         """
         if inputs is None:
             inputs, options = options, {}
@@ -95,7 +95,8 @@ class Model:
         given = read_inputs(inputs)
         if isinstance(given, dict):
             return self._core.generate(given, _run_options(**options))
-        options.setdefault("max_new_tokens", 20)
+        if self.head not in ("causal-lm", "seq2seq-lm"):
+            options.setdefault("max_new_tokens", 1)  # So that it is refused, where `run` would answer.
         return [json.loads(line)["ids"] for line in self._core.run(given, _run_options(**options))]
 
 

@@ -52,9 +52,8 @@ TEST(WarmRun, AllocatesNothing) {
   }
 }
 
-TEST(WarmRun, OfAGenerationAllocatesNothing) {
-  Generator generator(tiny_model("tiny-gpt2", Head::kCausalLm).load(open_cpu(2)),
-                      {.max_new_tokens = 9, .sampling = {.temperature = 1, .top_k = 20, .top_p = 0.9F}});
+void expect_no_allocation(const GeneratorOptions& options) {
+  Generator generator(tiny_model("tiny-gpt2", Head::kCausalLm).load(open_cpu(2)), options);
   generator.load(read_fixture("tiny-gpt2", "prompts"));
   generator.generate();
 
@@ -62,6 +61,16 @@ TEST(WarmRun, OfAGenerationAllocatesNothing) {
   generator.rewind();
   for (const Phase& phase : generator.phases()) generator.compute(phase, phase.passes);
   EXPECT_EQ(allocations - before, 0);
+}
+
+TEST(WarmRun, OfAGenerationAllocatesNothing) {
+  expect_no_allocation({.max_new_tokens = 9, .sampling = {.temperature = 1, .top_k = 20, .top_p = 0.9F}});
+}
+
+TEST(WarmRun, OfABeamSearchAllocatesNothing) {
+  const Decoding decoding{
+      .rules = {.ngram = 2}, .filters = Filters{.top_k = 9}, .search = {.beams = 3, .candidates = 6}};
+  expect_no_allocation({.max_new_tokens = 9, .rules = {.decoding = decoding}});
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "engine/models/source.h"
 #include "tests/engine/tiny_models.h"
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"
@@ -36,11 +35,7 @@ class Generation : public DeviceTest {
     return rows;
   }
 
-  std::shared_ptr<const Model> ending_at(int32_t end_id) const {
-    Network network = tiny.load(device)->network();
-    network.end_id = end_id;
-    return std::make_shared<Model>(network, ModelSource(fixture(tiny.folder)).weights(false), device, ModelOptions{});
-  }
+  static TextRules ending_at(int32_t end_id) { return {.decoding = {.end_tokens = {end_id}}}; }
 
   const TinyModel tiny = tiny_model("tiny-gpt2", Head::kCausalLm);
   const Batch prompts = read_fixture("tiny-gpt2", "prompts");
@@ -188,7 +183,7 @@ TEST_P(Generation, EachTextStopsAtItsOwnEnd) {
   const int32_t end_id = expected[1][2];
   for (Ids& ids : expected)
     if (const auto end = std::ranges::find(ids, end_id); end != ids.end()) ids.erase(end + 1, ids.end());
-  Generator generator(ending_at(end_id), {.max_new_tokens = kNewTokens});
+  Generator generator(tiny.load(device), {.max_new_tokens = kNewTokens, .rules = ending_at(end_id)});
   generator.load(prompts);
   std::vector<Ids> announced(expected.size());
   EXPECT_EQ(generator.generate([&](int sequence, int32_t id) { announced[sequence].push_back(id); }), expected);
@@ -201,8 +196,10 @@ TEST_P(Generation, ATextMayEndAtAnyStepUpToTheLastThatIsAllowed) {
   const Ids ids = whole.generate().front();
   ASSERT_EQ(std::set(ids.begin(), ids.end()).size(), 4);
   for (int count = 1; count <= 4; ++count) {
-    Generator generator(ending_at(ids[count - 1]),
-                        {.max_new_tokens = 4, .sampling = {.temperature = 5}, .round_capacity = false});
+    Generator generator(tiny.load(device), {.max_new_tokens = 4,
+                                            .sampling = {.temperature = 5},
+                                            .round_capacity = false,
+                                            .rules = ending_at(ids[count - 1])});
     generator.load(one_prompt({7, 200, 31}));
     for (int run = 0; run < 2; ++run) EXPECT_EQ(generator.generate().front(), Ids(ids.begin(), ids.begin() + count));
   }
@@ -222,6 +219,70 @@ TEST_P(Generation, ACallbackThatThrowsGetsNoMoreTokensAndLeavesItWhole) {
   }
   generator.load(prompts);
   EXPECT_EQ(generator.generate(), transformers_greedy());
+}
+
+GeneratorOptions searching(int new_tokens) {
+  return {.max_new_tokens = new_tokens,
+          .rules = {.decoding = {.end_tokens = {2}, .rules = {.ngram = 2}, .search = {.beams = 3, .candidates = 6}}}};
+}
+
+TEST_P(Generation, ASearchIsTheSameWithEachSwitchAndOnEitherDevice) {
+  for (const TinyModel& model : {tiny, tiny_model("tiny-bart", Head::kSeq2SeqLm)}) {
+    const Batch batch = read_fixture(model.folder, "prompts");
+    const std::vector<Ids> expected = generate_once(model.load(open_cpu(1)), batch, searching(5));
+    GeneratorOptions plain = searching(5);
+    plain.launch = kStepByStep;
+    plain.round_capacity = false;
+    EXPECT_EQ(generate_once(model.load(device, {.fuse = false}), batch, plain), expected);
+
+    Generator generator(model.load(device), searching(5));
+    generator.load(batch);
+    std::vector<Ids> announced(expected.size());
+    EXPECT_EQ(generator.generate([&](int sequence, int32_t id) { announced[sequence].push_back(id); }), expected);
+    EXPECT_EQ(announced, expected);
+    EXPECT_EQ(generator.generate(), expected);
+    EXPECT_TRUE(generator.phases().back().plan().placement.inputs.empty());
+    EXPECT_EQ(generator.phases().back().bound->is_captured(), GetParam() == DeviceKind::kCuda);
+  }
+}
+
+TEST_P(Generation, BeamsShareOneEncoderAndItsCache) {
+  Generator generator(tiny_model("tiny-bart", Head::kSeq2SeqLm).load(device), searching(3));
+  generator.load(one_prompt({0, 17, 30, 9}));
+  const Plan& plan = generator.phases().front().plan();
+  int writes = 0;
+  for (const Node& node : plan.graph.nodes) {
+    const auto* write = std::get_if<CacheWrite>(&node.op);
+    if (!write) continue;
+    ++writes;
+    EXPECT_EQ(write->k.rows, 4);
+    EXPECT_EQ(plan.shape_of(write->cache.id).front(), 1);
+  }
+  EXPECT_EQ(writes, 2);
+}
+
+TEST_P(Generation, EndTokensAloneAddNoStep) {
+  Generator generator(tiny.load(device), {.max_new_tokens = 3, .rules = ending_at(5)});
+  generator.load(prompts);
+  for (const Phase& phase : generator.phases()) {
+    const Graph& graph = phase.plan().graph;
+    const auto& choice = std::get<Choose>(graph.nodes.back().op);
+    EXPECT_EQ(choice.logits.id, graph.outputs.front().value.id);
+    EXPECT_EQ(choice.last_position, Choose::kEndless);
+  }
+}
+
+TEST_P(Generation, ATextThatStopsLongBeforeAnotherStaysInItsCache) {
+  const TextRules rules{.length_source = LengthSource::kMaxLength, .max_length = kContext};
+  Generator generator(tiny.load(device), {.rules = rules});
+  generator.load(prompts);
+  const std::vector<Ids> found = generator.generate();
+  for (size_t i = 0; i < found.size(); ++i) {
+    EXPECT_EQ(generator.prompts()[i].size() + found[i].size(), kContext);
+    EXPECT_EQ(Ids(found[i].begin(), found[i].begin() + kNewTokens), transformers_greedy()[i]);
+  }
+  generator.fetch();
+  EXPECT_NO_THROW(check_finite(generator));
 }
 
 TEST_P(Generation, RefusesWhatDoesNotFitOrCannotGenerate) {

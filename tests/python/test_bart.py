@@ -1,18 +1,32 @@
+import json
+
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 from support import CPU, ONCE, TINY_BART, copy_with_config, needs_checkpoints, relative_error
 
 PROMPTS = ["--tensors", TINY_BART / "prompts.safetensors"]
-ARTICLE = (
+ARTICLES = [
+    "The island ferry will stop running for six weeks this spring.",
     "The town library reopened on Monday after two years of repairs to its roof and reading rooms. More than four "
-    "hundred people queued before the doors opened, and the mayor said that opening hours would be longer from May."
-)
+    "hundred people queued before the doors opened, and the mayor said that opening hours would be longer from May. "
+    "The work cost twice what was planned, because builders found rot in the beams above the children's section. A "
+    "local bakery paid for new shelves, and pupils from three schools painted the entrance hall.",
+    "Apple growers in the northern valley expect their smallest harvest in twenty years, after a late frost killed "
+    "most of the blossom in April. The growers' association said on Thursday that about seventy farms had lost more "
+    "than half of their crop, and that twelve had lost all of it. Prices at the weekly market have already risen by a "
+    "third. The regional council has promised interest-free loans, but many farmers say that they need wind machines "
+    "and sprinklers, which protect the trees on cold nights, rather than more debt. Researchers at the agricultural "
+    "college note that trees now flower nine days earlier than they did in the 1980s, which leaves them exposed for "
+    "longer. They are testing four varieties that flower late, and hope to offer the first saplings to farms within "
+    "five years. A juice factory that employs ninety people said it would import fruit to keep its presses running "
+    "through the winter.",
+]
 
 
 def test_saved_sequences_begin_with_the_start_token_and_are_padded_after_the_end(floorline, tmp_path):
     expected = load_file(TINY_BART / "greedy.safetensors")["new_tokens"][:, :6]
-    model = copy_with_config(TINY_BART, tmp_path / "model", eos_token_id=int(expected[2, 1]))
+    model = copy_with_config(TINY_BART, tmp_path / "model", eos_token_id=int(expected[2, 1]), forced_eos_token_id=None)
     floorline.text("run", model, *PROMPTS, "--max-new-tokens", 6, "--save", tmp_path / "out")
     expected[2, 2:] = 1
     assert load_file(tmp_path / "out")["sequences"].tolist() == [[2, *row] for row in expected.tolist()]
@@ -22,7 +36,7 @@ def test_saved_sequences_begin_with_the_start_token_and_are_padded_after_the_end
     "name", ["model.decoder.embed_tokens.weight", "model.encoder.embed_tokens.weight", "lm_head.weight"]
 )
 def test_the_tied_table_may_have_any_of_its_names(floorline, tmp_path, name):
-    weights = load_file(copy_with_config(TINY_BART, tmp_path) / "model.safetensors")
+    weights = load_file(copy_with_config(TINY_BART, tmp_path, forced_eos_token_id=None) / "model.safetensors")
     weights[name] = weights.pop("model.shared.weight")
     save_file(weights, tmp_path / "model.safetensors")
     answers = floorline.lines("run", tmp_path, *PROMPTS, "--max-new-tokens", 20)
@@ -59,9 +73,14 @@ def test_refusals(floorline, tmp_path, inputs, options, message):
     assert message in floorline.error("run", TINY_BART, "--tensors", tmp_path / "in", *options)
 
 
-def test_compare_generates_beside_transformers(floorline, compare):
-    work = [TINY_BART, "--batch", 2, "--mask", "ragged", "--max-new-tokens", 4, "--against", "eager,generate"]
-    [result] = floorline.document(*compare, *work)["results"]
+def test_compare_decodes_plainly_beside_transformers_whatever_the_config_says(floorline, compare, tmp_path):
+    model = copy_with_config(TINY_BART, tmp_path / "model")
+    settings = {"num_beams": 3, "eos_token_id": list(range(53)), "repetition_penalty": 9.0, "decoder_start_token_id": 7}
+    (model / "generation_config.json").write_text(json.dumps(settings))
+    work = [model, "--batch", 2, "--mask", "ragged", "--max-new-tokens", 4, "--against", "eager,generate"]
+    printed = floorline.attempt(*compare, *work, "--output", tmp_path / "result.json").stdout
+    assert "On every side this is plain decoding" in printed
+    [result] = json.loads((tmp_path / "result.json").read_text())["results"]
     assert [(side["agrees"], side["other_tokens"]) for side in result["baselines"]] == [(True, 0)] * 2
 
 
@@ -73,7 +92,7 @@ def test_a_prompts_tokens_keep_their_positions_past_masked_ones(floorline, trans
     save_file({"input_ids": ids, "attention_mask": np.tile(mask, (12, 1))}, tmp_path / "in")
     floorline.text("run", TINY_BART, "--tensors", tmp_path / "in", "--max-new-tokens", 8, "--save", tmp_path / "out")
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained(TINY_BART)
-    expected = model.generate(**load_tensors(tmp_path / "in"), max_new_tokens=8, forced_eos_token_id=None)
+    expected = model.generate(**load_tensors(tmp_path / "in"), max_new_tokens=8)
     assert load_file(tmp_path / "out")["sequences"].tolist() == expected.tolist()
 
 
@@ -93,16 +112,14 @@ def test_mnli_gives_transformers_logits(floorline, transformers):
 
 @pytest.mark.full
 @needs_checkpoints
-def test_cnn_gives_the_tokens_of_plain_greedy_search(floorline, transformers):
-    name, texts = "facebook/bart-large-cnn", [ARTICLE, ARTICLE[:93]]
-    tokenizer, model = (
-        transformers.AutoTokenizer.from_pretrained(name),
-        transformers.AutoModelForSeq2SeqLM.from_pretrained(name),
-    )
-    model.generation_config = transformers.GenerationConfig(decoder_start_token_id=2, eos_token_id=2, pad_token_id=1)
-    expected = model.generate(**tokenizer(texts, padding=True, return_tensors="pt"), max_new_tokens=60, do_sample=False)
-    answers = floorline.lines("run", name, *texts, "--max-new-tokens", 60)
+def test_cnn_gives_the_summaries_of_its_generation_config(floorline, transformers):
+    name = "facebook/bart-large-cnn"
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(name)
+    expected = model.generate(**tokenizer(ARTICLES, padding=True, return_tensors="pt"))
+    answers = floorline.lines("run", name, *ARTICLES)
     assert [answer["ids"] for answer in answers] == [
-        [token for token in row[1:] if token != 1] for row in expected.tolist()
+        [token for token in row[1:] if token != tokenizer.pad_token_id] for row in expected.tolist()
     ]
     assert [answer["text"] for answer in answers] == tokenizer.batch_decode(expected, skip_special_tokens=True)
+    assert answers[0]["text"].startswith("The island ferry will stop running")

@@ -26,7 +26,8 @@ def test_each_way_to_be_greedy(either, switches):
 
 
 @pytest.mark.parametrize("model", [TINY_GPT2, TINY_BART], ids=["gpt2", "bart"])
-def test_kernels_that_use_the_whole_gpu_can_be_named(emulated, model):
+def test_kernels_that_use_the_whole_gpu_can_be_named(emulated, model, tmp_path):
+    model = copy_with_config(model, tmp_path, forced_eos_token_id=None)
     work = ["--tensors", model / "prompts.safetensors", "--max-new-tokens", 6]
     found = ids_of(emulated, *work, "--kernels", "cached_attention=flash_decoding:1,choose=split_row:1", model=model)
     assert found == load_file(model / "greedy.safetensors")["new_tokens"][:, :6].tolist()
@@ -115,6 +116,57 @@ def test_one_new_token_needs_no_decoding(floorline):
     [result] = floorline.document("bench", TINY_GPT2, "--max-new-tokens", 1, *ONCE)["results"]
     assert (result["decode"], result["tokens_per_second"], result["prefill"]["passes"]) == (None, None, 1)
     assert "first token µs" in floorline.text("bench", TINY_GPT2, "--max-new-tokens", 1, *ONCE)
+
+
+def with_generation_config(folder, **settings):
+    (copy_with_config(TINY_GPT2, folder) / "generation_config.json").write_text(json.dumps(settings))
+    return folder
+
+
+def test_a_second_end_id_ends_a_text_in_either_file(floorline, tmp_path):
+    ends = [261, int(GREEDY[0, 2])]
+    expected = GREEDY[0, : GREEDY[0].tolist().index(ends[1]) + 1].tolist()
+    for model in (
+        with_generation_config(tmp_path / "own", eos_token_id=ends),
+        copy_with_config(TINY_GPT2, tmp_path / "models", eos_token_id=ends),
+    ):
+        assert ids_of(floorline, *PROMPTS, "--max-new-tokens", 8, model=model)[0] == expected
+
+
+def test_measurements_decode_plainly_whatever_the_config_says(floorline, tmp_path):
+    model = with_generation_config(tmp_path, num_beams=3, eos_token_id=list(range(262)), stop_strings=["a"])
+    work = [model, "--seq", 3, "--max-new-tokens", 5, *ONCE]
+    decode = floorline.document("profile", *work)["decode"]
+    assert decode["passes"] == 4
+    assert [step["work"] for step in decode["steps"][-2:]] == ["linear", "choose"]
+    for command in ("profile", "bench"):
+        assert "plain decoding of a fixed length" in floorline.text(command, *work)
+        assert "no option --beams" in floorline.error(command, *work, "--beams", 2, status=2)
+    assert 'generation_config.json: "stop_strings"' in floorline.error("run", *work)
+
+
+def test_a_broken_generation_config_stops_only_generation(floorline, tmp_path):
+    (with_generation_config(tmp_path) / "generation_config.json").write_text("{")
+    assert "generation_config.json" in floorline.error("run", tmp_path, "the cat")
+    floorline.text("run", tmp_path, "--seq", 3, *ONCE)
+
+
+def test_the_text_that_leaves_no_room_is_named(floorline, tmp_path):
+    model = with_generation_config(tmp_path, max_length=6)
+    assert "text 2: prompt length: expected less than 6 (max_length in" in floorline.error("run", model, "x", "x" * 6)
+
+
+def test_the_latency_of_a_search_is_of_all_of_it(floorline):
+    printed = floorline.text("run", TINY_GPT2, "the cat", "--beams", 3)
+    assert re.fullmatch(r"the cat.+\nlatency  \S+ [µm]s for a search with 3 beams \(1 run\)\n", printed, re.S)
+
+
+def test_repeated_runs_make_only_the_passes_that_the_text_needed(floorline, tmp_path):
+    model = with_generation_config(tmp_path, eos_token_id=list(range(262)))
+    printed = floorline.text("run", model, "the cat", "--runs", 3)
+    assert "median of 3 runs" in printed
+    assert "\ndecode " not in printed
+    assert "\ndecode " in floorline.text("run", TINY_GPT2, "the cat", "--runs", 3)
 
 
 def test_the_emulator_times_no_generation(emulated):

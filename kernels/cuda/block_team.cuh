@@ -1,0 +1,23 @@
+#pragma once
+
+#include "kernels/cuda/reduce.cuh"
+
+namespace floorline::cuda {
+
+// A one-dimensional block in the place of team.h's OneThread.
+template <int kThreads>
+struct BlockTeam {
+  template <typename Visit>
+  static __device__ __forceinline__ void for_each(int count, const Visit& visit) {
+    for (int i = threadIdx.x; i < count; i += kThreads) visit(i);
+    __syncthreads();
+  }
+
+  template <typename Value, typename Term, typename Combine>
+  static __device__ __forceinline__ Value fold(int count, Value start, const Term& term, const Combine& combine) {
+    for (int i = threadIdx.x; i < count; i += kThreads) start = combine(start, term(i));
+    return reduce<kThreads>(start, combine);
+  }
+};
+
+}  // namespace floorline::cuda
