@@ -103,10 +103,10 @@ void bind_options(nb::module_& module) {
       .def_rw("on_download", &LoadOptions::on_download);
   nb::class_<RunOptions>(module, "RunOptions")
       .def(nb::init<bool, std::optional<int>, std::optional<int>, std::optional<float>, std::optional<int>,
-                    std::optional<float>, int32_t, std::optional<int>>(),
+                    std::optional<float>, int32_t, std::optional<int>, std::optional<std::string>>(),
            nb::arg("truncate") = false, nb::arg("batch") = nb::none(), nb::arg("max_new_tokens") = nb::none(),
            nb::arg("temperature") = nb::none(), nb::arg("top_k") = nb::none(), nb::arg("top_p") = nb::none(),
-           nb::arg("seed") = 0, nb::arg("beams") = nb::none());
+           nb::arg("seed") = 0, nb::arg("beams") = nb::none(), nb::arg("prompt_name") = nb::none());
 }
 
 void bind_model(nb::module_& module) {

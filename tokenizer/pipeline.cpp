@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <limits>
 
+#include "tokenizer/bert_text.h"
 #include "tokenizer/classes.h"
 #include "tokenizer/description.h"
 #include "tokenizer/word_cache.h"
@@ -17,13 +19,14 @@ using Builder = void (*)(const TokenizerSources& sources, TokenizerPipeline& pip
 struct NamedBuilder {
   std::string_view name;
   Builder build;
+  bool gives_type_ids = false;  // Unless "model_input_names" says otherwise.
 };
 
 constexpr NamedBuilder kClasses[] = {
-    {"BertTokenizer", build_bert},
+    {"BertTokenizer", build_bert, true},
     {"DistilBertTokenizer", build_bert},
-    {"ElectraTokenizer", build_bert},
-    {"MobileBertTokenizer", build_bert},
+    {"ElectraTokenizer", build_bert, true},
+    {"MobileBertTokenizer", build_bert, true},
     {"GPT2Tokenizer", build_gpt2},
     {"RobertaTokenizer", build_roberta},
     {"BartTokenizer", build_roberta},
@@ -33,36 +36,36 @@ constexpr NamedBuilder kClasses[] = {
     {"TokenizersBackend", build_as_described},
 };
 constexpr NamedBuilder kModelTypes[] = {
-    {"bert", build_bert},    {"distilbert", build_bert},         {"gpt2", build_gpt2}, {"roberta", build_roberta},
-    {"bart", build_roberta}, {"xlm-roberta", build_xlm_roberta}, {"t5", build_t5},
+    {"bert", build_bert, true}, {"distilbert", build_bert},         {"gpt2", build_gpt2}, {"roberta", build_roberta},
+    {"bart", build_roberta},    {"xlm-roberta", build_xlm_roberta}, {"t5", build_t5},
 };
 constexpr NamedBuilder kTellingFiles[] = {
     {"tokenizer.json", build_as_described},
-    {"vocab.txt", build_bert},
+    {"vocab.txt", build_bert, true},
     {"vocab.json", build_gpt2},
     {kSentencePieceFiles[0], build_bare_sentence_piece},
     {kSentencePieceFiles[1], build_bare_sentence_piece},
     {kSentencePieceFiles[2], build_bare_sentence_piece},
 };
 
-Builder find_builder(std::span<const NamedBuilder> builders, const Setting& setting) {
+NamedBuilder find_builder(std::span<const NamedBuilder> builders, const Setting& setting) {
   std::string name = setting.text();
   if (name.ends_with("Fast")) name.resize(name.size() - 4);
   std::vector<std::string_view> known;
   for (const NamedBuilder& builder : builders) {
-    if (builder.name == name) return builder.build;
+    if (builder.name == name) return builder;
     known.push_back(builder.name);
   }
   setting.refuse(fmt::format("{}", fmt::join(known, " or ")), kUnsupportedTokenizer);
 }
 
-Builder choose_builder(const TokenizerSources& sources) {
+NamedBuilder choose_builder(const TokenizerSources& sources) {
   if (const Setting name = sources.config["tokenizer_class"]) return find_builder(kClasses, name);
   const Setting model_config = sources.read_optional("config.json");
   if (const Setting name = model_config["tokenizer_class"]) return find_builder(kClasses, name);
   if (const Setting name = model_config["model_type"]) return find_builder(kModelTypes, name);
-  for (const auto& [file, build] : kTellingFiles) {
-    if (sources.files.may_have(file)) return build;
+  for (const NamedBuilder& builder : kTellingFiles) {
+    if (sources.files.may_have(builder.name)) return builder;
   }
   fail("{}. Add the model's tokenizer, or pass the ids with --tensors.",
        sources.files.lacks("tokenizer.json or vocabulary file"));
@@ -83,17 +86,37 @@ bool read_cuts_from_start(const TokenizerSources& sources) {
   return side.text() == "left";
 }
 
+bool read_gives_type_ids(const Setting& config, bool fallback) {
+  const Setting names = config["model_input_names"];
+  if (!names) return fallback;
+  return std::ranges::any_of(names.items(), [](const Setting& name) { return name.text() == "token_type_ids"; });
+}
+
+Normalizer after_lowering(Normalizer normalizer) {
+  return [normalizer = std::move(normalizer)](std::string_view text) {
+    const NormalizedText lowered = BertNormalizer{.lowercase = true}(text);
+    NormalizedText normalized = normalizer(lowered.text);
+    for (ByteRange& origin : normalized.origins)
+      origin = {lowered.origins[origin.begin].begin, lowered.origins[origin.end - 1].end};
+    return normalized;
+  };
+}
+
 }  // namespace
 
-TokenizerPipeline load_pipeline(const ModelFiles& files) {
+TokenizerPipeline load_pipeline(const ModelFiles& files, const TokenizerOptions& options) {
   const TokenizerSources sources(files);
-  const Builder build = choose_builder(sources);
+  if (const Setting classes = sources.config["auto_map"]; classes.is_list() || !classes.keys().empty())
+    classes.refuse("no class of the checkpoint's own", "Its code is never run: pass the ids with --tensors.");
+  const NamedBuilder builder = choose_builder(sources);
   TokenizerPipeline pipeline{.added_vocabulary = Vocabulary(files.name() + ": added tokens"),
                              .closes_spaces = sources.config["clean_up_tokenization_spaces"].flag_or(false),
-                             .model_max_length = read_max_length(sources.config)};
-  build(sources, pipeline);
+                             .model_max_length = read_max_length(sources.config),
+                             .cuts_from_start = read_cuts_from_start(sources),
+                             .gives_type_ids = read_gives_type_ids(sources.config, builder.gives_type_ids)};
+  builder.build(sources, pipeline);
+  if (options.lowercase) pipeline.normalizer = after_lowering(std::move(pipeline.normalizer));
   pipeline.model = with_word_cache(std::move(pipeline.model));
-  pipeline.post_processor.cuts_from_start = read_cuts_from_start(sources);
   return pipeline;
 }
 

@@ -31,9 +31,11 @@ struct TokenizerPipeline {
   std::optional<int32_t> pad_id;
   std::optional<int32_t> mask_id;
   std::optional<int> model_max_length;
+  bool cuts_from_start = false;
+  bool gives_type_ids = false;
 };
 
 // Builds what transformers' AutoTokenizer builds from the same files, or refuses them.
-TokenizerPipeline load_pipeline(const ModelFiles& files);
+TokenizerPipeline load_pipeline(const ModelFiles& files, const TokenizerOptions& options);
 
 }  // namespace floorline

@@ -1,38 +1,11 @@
 #include "tokenizer/post_processor.h"
 
-#include <algorithm>
-#include <array>
-
-#include "weights/error.h"
-
 namespace floorline {
 namespace {
 
 constexpr Token kTextPart{.type_id = 0, .segment = 0};
 constexpr Token kPair{.type_id = 1, .segment = 1};
 constexpr Token kUntypedPair{.type_id = 0, .segment = 1};
-
-using Lengths = std::array<int64_t, 2>;  // Of the text and its pair, in tokens.
-
-Lengths truncate(Lengths lengths, int64_t special_count, int64_t max_length, Truncation truncation) {
-  const int64_t room = max_length - special_count;
-  if (room < 0) {
-    fail("maximum length: expected at least {} for the special tokens, found {}.", special_count, max_length);
-  }
-  if (lengths[0] + lengths[1] <= room) return lengths;
-
-  if (truncation == Truncation::kOnlySecond) {
-    if (lengths[0] >= room) {
-      fail("the first text has {} tokens, which leaves no room for a second within {} tokens. Shorten the first text.",
-           lengths[0], max_length);
-    }
-    return {lengths[0], room - lengths[0]};
-  }
-  const size_t shorter = lengths[0] <= lengths[1] ? 0 : 1;
-  lengths[shorter] = std::min(lengths[shorter], room / 2);
-  lengths[1 - shorter] = room - lengths[shorter];
-  return lengths;
-}
 
 }  // namespace
 
@@ -61,21 +34,16 @@ PostProcessor PostProcessor::bert(int32_t cls_id, int32_t sep_id) {
   return {.single_layout = {cls, kTextPart, sep}, .pair_layout = {cls, kTextPart, sep, kPair, second_sep}};
 }
 
-Encoding PostProcessor::join(std::span<const Encoding> segments, const EncodeOptions& options) const {
+Encoding PostProcessor::join(std::span<const Encoding> segments, bool add_special_tokens) const {
   const Encoding& layout = segments.size() == 1 ? single_layout : pair_layout;
-  const int64_t special_count = options.add_special_tokens ? std::ranges::count(layout, -1, &Token::segment) : 0;
-  Lengths lengths{std::ssize(segments[0]), segments.size() == 1 ? 0 : std::ssize(segments[1])};
-  if (options.max_length) lengths = truncate(lengths, special_count, *options.max_length, options.truncation);
-
   Encoding joined;
-  joined.reserve(special_count + lengths[0] + lengths[1]);
+  joined.reserve(layout.size() + segments.front().size() + (segments.size() == 1 ? 0 : segments[1].size()));
   for (const Token& slot : layout) {
     if (slot.segment < 0) {
-      if (options.add_special_tokens) joined.push_back(slot);
+      if (add_special_tokens) joined.push_back(slot);
       continue;
     }
-    const std::span<const Token> tokens = segments[slot.segment];
-    for (Token token : cuts_from_start ? tokens.last(lengths[slot.segment]) : tokens.first(lengths[slot.segment])) {
+    for (Token token : segments[slot.segment]) {
       token.segment = slot.segment;
       token.type_id = slot.type_id;
       joined.push_back(token);

@@ -6,12 +6,11 @@
 
 namespace floorline {
 
-// The last stage: cuts a text, or a text and its pair, to length, and puts the special tokens around them.
+// The last stage: puts the special tokens around a text, or a text and its pair.
 struct PostProcessor {
   // A layout is an encoding in which one token of segment 0 or 1 stands for all of that segment's tokens.
   Encoding single_layout;
   Encoding pair_layout;
-  bool cuts_from_start = false;
   bool trims_offsets = false;      // They leave out the spaces at a token's ends,
   bool keeps_first_space = false;  // but for one that may have been added to the text.
 
@@ -21,7 +20,7 @@ struct PostProcessor {
   static PostProcessor t5(int32_t end_id);
   static PostProcessor bert(int32_t cls_id, int32_t sep_id);
 
-  Encoding join(std::span<const Encoding> segments, const EncodeOptions& options) const;
+  Encoding join(std::span<const Encoding> segments, bool add_special_tokens) const;
 };
 
 }  // namespace floorline

@@ -5,6 +5,7 @@
 
 #include "tokenizer/byte_level.h"
 #include "tokenizer/pipeline.h"
+#include "tokenizer/truncation.h"
 #include "tokenizer/unicode.h"
 #include "weights/error.h"
 
@@ -100,7 +101,8 @@ void trim_offsets(const TokenizerPipeline& pipeline, const std::array<std::strin
 
 }  // namespace
 
-Tokenizer::Tokenizer(const ModelFiles& files) : pipeline_(std::make_unique<TokenizerPipeline>(load_pipeline(files))) {}
+Tokenizer::Tokenizer(const ModelFiles& files, const TokenizerOptions& options)
+    : pipeline_(std::make_unique<TokenizerPipeline>(load_pipeline(files, options))) {}
 Tokenizer::Tokenizer(Tokenizer&&) noexcept = default;
 Tokenizer& Tokenizer::operator=(Tokenizer&&) noexcept = default;
 Tokenizer::~Tokenizer() = default;
@@ -110,18 +112,24 @@ Encoding Tokenizer::encode(std::string_view text, std::optional<std::string_view
   std::vector<Encoding> segments;
   segments.push_back(encode_segment(*pipeline_, text));
   if (pair) segments.push_back(encode_segment(*pipeline_, *pair));
-  Encoding tokens = pipeline_->post_processor.join(segments, options);
+  Encoding tokens = pipeline_->post_processor.join(segments, options.add_special_tokens);
+  if (options.max_length) truncate(tokens, *options.max_length, options.truncation);
   if (pipeline_->post_processor.trims_offsets) trim_offsets(*pipeline_, {text, pair.value_or("")}, tokens);
   return tokens;
 }
 
-TensorMap Tokenizer::pad(std::span<const Encoding> encodings) const {
+void Tokenizer::truncate(Encoding& tokens, int max_length, Truncation truncation) const {
+  cut_to_length(tokens, max_length, truncation, pipeline_->cuts_from_start);
+}
+
+TensorMap Tokenizer::pad(std::span<const Encoding> encodings, int32_t vocabulary_size) const {
   size_t longest = 0;
   for (const Encoding& encoding : encodings) longest = std::max(longest, encoding.size());
 
   const size_t count = encodings.size() * longest;
-  // Padding is masked, so any id serves where the tokenizer names none.
-  std::vector<int64_t> ids(count, pipeline_->pad_id.value_or(0)), mask(count), type_ids(count);
+  // Padding is masked, so any id serves where the tokenizer names none, or one that was added without the model.
+  const int32_t pad_id = pipeline_->pad_id.value_or(0);
+  std::vector<int64_t> ids(count, pad_id < vocabulary_size ? pad_id : 0), mask(count), type_ids(count);
   for (size_t row = 0; row < encodings.size(); ++row) {
     size_t index = row * longest;
     for (const Token& token : encodings[row]) {
@@ -144,6 +152,8 @@ std::string Tokenizer::decode(std::span<const int32_t> ids, bool skip_special_to
 }
 
 std::string_view Tokenizer::piece(int32_t id) const { return piece_of(*pipeline_, id); }
+bool Tokenizer::is_special(int32_t id) const { return pipeline_->special_ids.contains(id); }
+bool Tokenizer::gives_type_ids() const { return pipeline_->gives_type_ids; }
 std::optional<int32_t> Tokenizer::mask_id() const { return pipeline_->mask_id; }
 std::optional<int> Tokenizer::model_max_length() const { return pipeline_->model_max_length; }
 

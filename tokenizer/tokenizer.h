@@ -35,13 +35,17 @@ struct EncodeOptions {
   Truncation truncation = Truncation::kLongestFirst;
 };
 
+struct TokenizerOptions {
+  bool lowercase = false;  // Before its own normalizer, as sentence-transformers does.
+};
+
 // Text to ids and back, as transformers does it. Any number of threads may share one.
 class Tokenizer {
  public:
   static constexpr size_t kMostTextBytes = 16UL << 20;
 
   // From tokenizer.json or the older files, with the settings in tokenizer_config.json and its companions.
-  explicit Tokenizer(const ModelFiles& files);
+  explicit Tokenizer(const ModelFiles& files, const TokenizerOptions& options = {});
   Tokenizer(Tokenizer&&) noexcept;
   Tokenizer& operator=(Tokenizer&&) noexcept;
   ~Tokenizer();
@@ -50,13 +54,19 @@ class Tokenizer {
   Encoding encode(std::string_view text, std::optional<std::string_view> pair = {},
                   const EncodeOptions& options = {}) const;
 
-  // input_ids, attention_mask and token_type_ids, each [encodings, longest], padded on the right.
-  TensorMap pad(std::span<const Encoding> encodings) const;
+  // Cuts an encoding as EncodeOptions::max_length would have.
+  void truncate(Encoding& tokens, int max_length, Truncation truncation) const;
+
+  // input_ids, attention_mask and token_type_ids, each [encodings, longest], padded on the right with an id that a
+  // model of this vocabulary has.
+  TensorMap pad(std::span<const Encoding> encodings, int32_t vocabulary_size = INT32_MAX) const;
 
   // Always UTF-8: bytes that make no character become U+FFFD. An id that the vocabulary lacks gives nothing.
   std::string decode(std::span<const int32_t> ids, bool skip_special_tokens = false) const;
 
   std::string_view piece(int32_t id) const;  // The vocabulary's entry, or empty for an id that it lacks.
+  bool is_special(int32_t id) const;
+  bool gives_type_ids() const;  // Whether transformers hands them to the model.
   std::optional<int32_t> mask_id() const;
   std::optional<int> model_max_length() const;
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <utility>
 
 #include "weights/error.h"
@@ -18,8 +19,13 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kSingleFile = "model.safetensors";
 constexpr std::string_view kShardIndex = "model.safetensors.index.json";
+constexpr size_t kValuesPerPiece = 1 << 15;
 
 std::atomic<bool> takes_snapshots = true;
+
+bool is_readable(const StoredTensor& tensor) {
+  return tensor.dtype == DType::kF32 || tensor.dtype == DType::kF16 || tensor.dtype == DType::kBF16;
+}
 
 struct WeightsFile {
   explicit WeightsFile(const fs::path& path) : contents(path), tensors(read_safetensors_header(contents)) {
@@ -27,7 +33,6 @@ struct WeightsFile {
   }
 
   void read(const StoredTensor& tensor, int64_t first, std::span<float> values) const {
-    constexpr size_t kValuesPerPiece = 1 << 15;
     const size_t value_bytes = size_of(*tensor.dtype);
     const int64_t offset = tensor.begin + first * value_bytes;
     if (tensor.dtype == DType::kF32) return contents.read(offset, std::as_writable_bytes(values));
@@ -50,6 +55,12 @@ class Checkpoint final : public WeightSource {
 
   Checkpoint(fs::path source, const std::string& base_prefix)
       : source_(std::move(source)), prefix_(base_prefix + "."), config_(source_.parent_path() / "config.json") {}
+
+  void add_module(const std::string& module, const fs::path& path) {
+    const WeightsFile& file = open(path);
+    for (const auto& [name, tensor] : file.tensors)
+      stored_[fmt::format("{}.{}", module, name)] = {&file, &name, &tensor};
+  }
 
   void add_all(const fs::path& path) {
     for (const auto& named : open(path).tensors) add(path, named.first);
@@ -77,7 +88,7 @@ class Checkpoint final : public WeightSource {
            source_.string(), parameter.names.front(), config_);
     const StoredTensor& tensor = *stored->tensor;
     const std::string subject = fmt::format("{}: tensor \"{}\"", stored->file->contents.path().string(), *stored->name);
-    if (tensor.dtype != DType::kF32 && tensor.dtype != DType::kF16 && tensor.dtype != DType::kBF16)
+    if (!is_readable(tensor))
       fail("{}: expected F32, F16 or BF16, found {}. Save the model unquantized, in one of these.", subject,
            tensor.dtype ? tensor.dtype_name : excerpt(tensor.dtype_name));
     if (tensor.shape != parameter.shape && config_.empty())
@@ -95,12 +106,40 @@ class Checkpoint final : public WeightSource {
     stored->file->read(*stored->tensor, first, values);
   }
 
+  bool stores_apart(const Parameter& own, const Parameter& tied) const override {
+    const Stored *a = find(own), *b = find(tied);
+    return a && b && a != b && !hold_the_same(*a, *b);
+  }
+
+  std::vector<std::string> tensors_besides(const std::vector<Parameter>& used) const override {
+    std::set<std::string> wanted;
+    for (const Parameter& parameter : used)
+      for (const std::string& name : parameter.names) wanted.insert(plain_name(name));
+    std::vector<std::string> others;
+    for (const auto& [name, stored] : stored_)
+      if (!wanted.contains(name)) others.push_back(name);
+    return others;
+  }
+
  private:
   struct Stored {
     const WeightsFile* file;
     const std::string* name;
     const StoredTensor* tensor;
   };
+
+  static bool hold_the_same(const Stored& a, const Stored& b) {
+    if (a.tensor->shape != b.tensor->shape || !is_readable(*a.tensor) || !is_readable(*b.tensor)) return false;
+    std::vector<float> of_a, of_b;
+    const int64_t size = element_count(a.tensor->shape);
+    for (int64_t first = 0; first < size; first += kValuesPerPiece) {
+      for (std::vector<float>* piece : {&of_a, &of_b}) piece->resize(std::min<int64_t>(kValuesPerPiece, size - first));
+      a.file->read(*a.tensor, first, of_a);
+      b.file->read(*b.tensor, first, of_b);
+      if (of_a != of_b) return false;
+    }
+    return true;
+  }
 
   const WeightsFile& open(const fs::path& path) { return files_.try_emplace(path, path).first->second; }
 
@@ -135,18 +174,31 @@ void add_shards(const ModelFiles& files, const fs::path& index_path, Checkpoint&
       fail("{}: tensor {}: expected the name of a file in the same folder, found {}.", index_path.string(),
            excerpt(name), excerpt(shard));
     const std::optional<fs::path> path = files.find(shard.get<std::string>());
-    if (!path) fail("{}. {} lists it as a shard: fetch it too.", files.lacks(shard.get<std::string>()), kShardIndex);
+    if (!path)
+      fail("{}. {} lists it as a shard: fetch it too.", files.lacks(shard.get<std::string>()),
+           index_path.filename().string());
     checkpoint.add(*path, name);
   }
 }
 
-[[noreturn]] void fail_without_weights(const ModelFiles& files) {
+void refuse_pickles(const ModelFiles& files) {
   for (const std::string_view pickle : {"pytorch_model.bin", "pytorch_model.bin.index.json"})
     if (files.has(pickle))
       fail(
           "{}. Its {} is in PyTorch's pickle format, which can run code and is never read. To convert it, load the "
           "model in transformers and call save_pretrained(FOLDER).",
           files.lacks(kSingleFile), pickle);
+}
+
+// The single file, or the index.
+fs::path find_weights(const ModelFiles& files, const std::string& named) {
+  if (!named.empty()) {
+    if (const std::optional<fs::path> path = files.find(named)) return *path;
+    fail("{}, which its config names under \"transformers_weights\".", files.lacks(named));
+  }
+  for (const std::string_view file : {kSingleFile, kShardIndex})
+    if (const std::optional<fs::path> path = files.find(file)) return *path;
+  refuse_pickles(files);
   fail("{}.", files.lacks(fmt::format("{} or {}", kSingleFile, kShardIndex)));
 }
 
@@ -154,16 +206,19 @@ void add_shards(const ModelFiles& files, const fs::path& index_path, Checkpoint&
 
 void read_weights_in_place() { takes_snapshots = false; }
 
-std::unique_ptr<WeightSource> open_checkpoint(const ModelFiles& files, const std::string& base_prefix) {
-  if (const std::optional<fs::path> single = files.find(kSingleFile)) {
-    auto checkpoint = std::make_unique<Checkpoint>(*single, base_prefix);
-    checkpoint->add_all(*single);
-    return checkpoint;
+std::unique_ptr<WeightSource> open_checkpoint(const ModelFiles& files, const std::string& base_prefix,
+                                              const CheckpointParts& parts) {
+  const fs::path path = find_weights(files, parts.file);
+  auto checkpoint = std::make_unique<Checkpoint>(path, base_prefix);
+  path.extension() == ".json" ? add_shards(files, path, *checkpoint) : checkpoint->add_all(path);
+  for (const auto& [module, own_files] : parts.modules) {
+    const std::optional<fs::path> own = own_files->find(kSingleFile);
+    if (!own) {
+      refuse_pickles(*own_files);
+      fail("{}, which modules.json needs.", own_files->lacks(kSingleFile));
+    }
+    checkpoint->add_module(module, *own);
   }
-  const std::optional<fs::path> index = files.find(kShardIndex);
-  if (!index) fail_without_weights(files);
-  auto checkpoint = std::make_unique<Checkpoint>(*index, base_prefix);
-  add_shards(files, *index, *checkpoint);
   return checkpoint;
 }
 

@@ -118,8 +118,8 @@ Config Config::section(std::string_view key) const {
 std::vector<std::string> Config::labels(int fallback_count) const {
   const json* by_id = setting(*json_, source_, "id2label", "an object from ids to names", &json::is_object);
   std::vector<std::string> names;
-  if (!by_id || by_id->empty()) {
-    const int count = integer("num_labels", fallback_count, 1, kMostLabels);
+  const int named = by_id ? static_cast<int>(by_id->size()) : 0;
+  if (const int count = integer("num_labels", named > 0 ? named : fallback_count, 1, kMostLabels); count != named) {
     for (int id = 0; id < count; ++id) names.push_back(fmt::format("LABEL_{}", id));
     return names;
   }

@@ -35,7 +35,7 @@ class Config {
 
   Config section(std::string_view key) const;  // An object under the key, or else an empty one.
 
-  // The classes' names by id: id2label, else LABEL_0, LABEL_1, ... for num_labels or `fallback_count` classes.
+  // The classes' names by id: id2label, unless num_labels differs. Else LABEL_0, LABEL_1, ...
   std::vector<std::string> labels(int fallback_count) const;
 
  private:

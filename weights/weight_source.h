@@ -31,6 +31,12 @@ class WeightSource {
   // Fills `values` from element `first` on, of a parameter that passed check(). Reading a model piece by piece
   // leaves nothing resident, so that its packed copy is the only one in memory.
   virtual void read(const Parameter& parameter, int64_t first, std::span<float> values) const = 0;
+
+  // Whether both are stored, and differ.
+  virtual bool stores_apart(const Parameter& /*own*/, const Parameter& /*tied*/) const { return false; }
+
+  // The stored tensors that are none of these, by their names without the base model's prefix.
+  virtual std::vector<std::string> tensors_besides(const std::vector<Parameter>& /*used*/) const { return {}; }
 };
 
 }  // namespace floorline

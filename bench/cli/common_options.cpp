@@ -61,10 +61,9 @@ CLI::Option* add_model(CLI::App& command, Options& options) {
 
 void add_loading_options(CLI::App& command, Options& options) {
   command.option_defaults()->group("Model and device");
-  add_choice(
-      command, "--head", options.head, kHeadNames,
-      "none, sequence-classification, token-classification, question-answering, masked-lm, causal-lm or seq2seq-lm "
-      "(default: the config's)");
+  add_choice(command, "--head", options.head, kHeadNames,
+             "none, sentence-embedding, sequence-classification, token-classification, question-answering, masked-lm, "
+             "causal-lm or seq2seq-lm (default: the checkpoint's)");
   command.add_flag("--random-weights", options.random_weights, "Seeded weights; only the config is read");
   command
       .add_option_function<std::string>(
@@ -83,10 +82,16 @@ void add_loading_options(CLI::App& command, Options& options) {
 
 void add_text_options(CLI::App& command, Options& options) {
   command.option_defaults()->group("Input");
-  command.add_option("--pair", options.pairs, "The second text of a pair; one for each TEXT")->allow_extra_args(false);
-  auto* input =
-      command.add_option("--input", options.input_file, "Texts (.txt, .csv, .tsv, .jsonl) or IDX images; - is stdin")
-          ->type_name("FILE");
+  command.add_option("--pair", options.pairs, "The second text of a pair: one for each TEXT, or several for one")
+      ->allow_extra_args(false);
+  command
+      .add_option("--prompt-name", options.prompt_name,
+                  "Which of an embedding model's prompts goes before each text (default: its default)")
+      ->type_name("NAME");
+  auto* input = command
+                    .add_option("--input", options.input_file,
+                                "Texts (.txt, .csv, .tsv, .json, .jsonl) or IDX images; - is stdin")
+                    ->type_name("FILE");
   add_list(command, "--column", options.columns, "The text's column, and its pair's")->type_name("A[,B]")->needs(input);
 }
 

@@ -15,13 +15,19 @@
 namespace floorline {
 namespace {
 
-// Prints a prompt if the new tokens continue it, and then those one by one: as text, or with no tokenizer as ids.
+// Prints what was read of a prompt if the new tokens continue it, and then those one by one: as text, or with no
+// tokenizer as ids.
 class LivePrinter {
  public:
   LivePrinter(const Texts& texts, size_t sequence, const Network& network) {
     if (texts.tokenizer) stream_.emplace(*texts.tokenizer);
-    if (!texts.inputs.empty() && !network.decoder)
-      print(printable_lines(texts.inputs[sequence].text + texts.inputs[sequence].pair.value_or("")));
+    if (texts.rows.empty()) return;
+    const TextInput& input = texts.rows[sequence].text->input;
+    const Cut* cut = texts.cut_of(sequence);
+    if (cut && network.decoder) print(fmt::format("({})\n", printable(describe(*cut))));
+    if (network.decoder) return;
+    if (cut) print(fmt::format("(cut to {} of {} tokens)\n", cut->kept_tokens, cut->tokens));
+    print(printable_lines(cut ? cut->text + cut->pair.value_or("") : input.text + input.pair.value_or("")));
   }
 
   void push(int32_t id) {
@@ -69,9 +75,9 @@ Tensor whole_texts(const Generator& generator, const std::vector<Ids>& continuat
 
 // So that the error names the text.
 void check_room(const Texts& texts, const GeneratorOptions& options, const Network& network) {
-  for (size_t i = 0; i < texts.inputs.size(); ++i)
-    naming(texts.inputs[i].origin,
-           [&] { lengths_for(std::ssize(texts.encodings[i]), options.max_new_tokens, options.rules, network); });
+  for (const TextRow& row : texts.rows)
+    naming(row.text->input.origin,
+           [&] { lengths_for(std::ssize(row.text->tokens), options.max_new_tokens, options.rules, network); });
 }
 
 // Prints a batch's texts, the first as it comes, and returns their ids.
@@ -99,7 +105,7 @@ std::vector<Ids> generate_and_print(const Options& options, Generator& generator
   for (size_t i = 0; i < continuations.size(); ++i) {
     pace.later_tokens += std::ssize(continuations[i]) - 1;
     if (options.json) {
-      print(continuation_json(continuations[i], texts.tokenizer, if_real(*first_us), if_real(latency_us)));
+      print(continuation_json(continuations[i], texts, i, if_real(*first_us), if_real(latency_us)));
     } else if (i > 0) {
       LivePrinter printer(texts, i, generator.model().network());
       for (const int32_t id : continuations[i]) printer.push(id);

@@ -21,9 +21,12 @@ class ArgumentReader : public TextReader {
   explicit ArgumentReader(const Options& options) : options_(options) {}
 
   std::optional<TextInput> next() override {
-    if (taken_ == options_.texts.size()) return std::nullopt;
-    TextInput input{.text = options_.texts[taken_], .origin = fmt::format("text {}", taken_ + 1)};
-    if (!options_.pairs.empty()) input.pair = options_.pairs[taken_];
+    const std::vector<std::string>&texts = options_.texts, &pairs = options_.pairs;
+    if (taken_ == std::max(texts.size(), pairs.size())) return std::nullopt;
+    const bool is_shared = pairs.size() > texts.size();  // One query, for each of several passages.
+    TextInput input{.text = texts[is_shared ? 0 : taken_],
+                    .origin = fmt::format("{} {}", is_shared ? "pair" : "text", taken_ + 1)};
+    if (!pairs.empty()) input.pair = pairs[taken_];
     ++taken_;
     return input;
   }
@@ -36,7 +39,7 @@ class ArgumentReader : public TextReader {
 // Ids need no tokenizer, but with one, what is made of them can be shown as text.
 std::unique_ptr<Tokenizer> tokenizer_if_any(const ModelSource& source) {
   try {
-    return load_tokenizer(source);
+    return load_tokenizer(source, {});
   } catch (const Error&) {
     return nullptr;
   }
@@ -75,7 +78,10 @@ Workloads::Workloads(const Options& options, const ModelSource& source, const Ne
                     *network.images, std::ssize(network.labels));
     check_batch_size(std::min<int64_t>(inputs_per_batch_, images_->images_left()), 1, network);
   } else {
-    tokenizer_ = load_tokenizer(source);
+    tokenizer_ = load_tokenizer(source, network.text);
+    queue_.emplace(
+        *tokenizer_, network,
+        TextOptions{.truncate = options.truncate, .new_tokens = new_tokens_, .prompt_name = options.prompt_name});
     reader_ = open_texts(options);
     upcoming_ = reader_->next();
     if (!upcoming_) fail("{} holds no texts.", options.input_file);
@@ -100,7 +106,7 @@ void Workloads::list_shapes() {
 
 bool Workloads::exhausted() const {
   if (images_) return images_->images_left() == 0;
-  return reader_ ? !upcoming_ : taken_ == shapes_.size();
+  return reader_ ? !upcoming_ && queue_->waiting_rows() == 0 : taken_ == shapes_.size();
 }
 
 std::optional<Workload> Workloads::next() {
@@ -138,14 +144,13 @@ Workload Workloads::next_tensors() const {
 }
 
 Workload Workloads::next_texts() {
-  Workload workload{.texts = {.tokenizer = tokenizer_.get()}};
-  Texts& texts = workload.texts;
-  const TextLimits limits{.truncate = options_.truncate, .new_tokens = new_tokens_};
-  for (; upcoming_ && texts.inputs.size() < inputs_per_batch_; upcoming_ = reader_->next())
-    workload.tokenize_us += time_us([&] { texts.add(std::move(*upcoming_), network_, limits); });
-  if (upcoming_ && !options_.save_file.empty())
+  Workload workload;
+  for (; upcoming_ && queue_->waiting_rows() < inputs_per_batch_; upcoming_ = reader_->next())
+    workload.tokenize_us += time_us([&] { queue_->add(std::move(*upcoming_)); });
+  workload.texts = queue_->take(inputs_per_batch_);
+  if (!exhausted() && !options_.save_file.empty())
     fail("--save holds one batch, and these texts make several. Leave out --batch.");
-  workload.batch = texts.batch(network_);
+  workload.batch = workload.texts.batch(network_);
   return workload;
 }
 

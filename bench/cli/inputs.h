@@ -55,6 +55,7 @@ class Workloads {
   std::unique_ptr<Tokenizer> tokenizer_;
   std::unique_ptr<TextReader> reader_;
   std::optional<TextInput> upcoming_;
+  std::optional<TextQueue> queue_;
 };
 
 }  // namespace floorline

@@ -54,7 +54,20 @@ TuningOptions tuning_options(Tuning mode) {
           .on_timed = forget_peak_memory};
 }
 
-LoadedModel load_model(const std::string& name, std::shared_ptr<const Device> device, const Options& options) {
+NetworkOptions network_options(const Options& options, Purpose purpose) {
+  return {.head = options.head,
+          .random_weights = options.random_weights,
+          .seeds_missing_head = purpose == Purpose::kMeasure};
+}
+
+LoadedNetwork announce_network(const ModelSource& source, const Options& options, Purpose purpose) {
+  LoadedNetwork loaded = load_network(source, network_options(options, purpose));
+  if (!options.serves) std::ranges::for_each(loaded.notices, note);  // A worker's parent has said it.
+  return loaded;
+}
+
+LoadedModel load_model(const std::string& name, std::shared_ptr<const Device> device, const Options& options,
+                       Purpose purpose) {
   ModelOptions model_options{
       .precision = options.precision,
       .fuse = options.fuse,
@@ -74,10 +87,10 @@ LoadedModel load_model(const std::string& name, std::shared_ptr<const Device> de
                   .tuning = model_options.tuning.mode,
                   .overlap_kernels = options.overlap_kernels};
   loaded.setup.load_us = time_us([&] {
-    std::unique_ptr<WeightSource> weights = loaded.source.weights(options.random_weights);
-    Network network = build_network(loaded.source.config(), *weights, options.head);
-    loaded.model =
-        std::make_shared<Model>(std::move(network), std::move(weights), std::move(device), std::move(model_options));
+    LoadedNetwork parts = announce_network(loaded.source, options, purpose);
+    loaded.setup.seeded_weights = std::move(parts.seeded);
+    loaded.model = std::make_shared<Model>(std::move(parts.network), std::move(parts.weights), std::move(device),
+                                           std::move(model_options));
   });
   loaded.setup.head = loaded.model->network().head;
   return loaded;

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "bench/cli/options.h"
-#include "engine/models/source.h"
+#include "engine/models/loaded_network.h"
 
 namespace floorline {
 
@@ -23,12 +23,20 @@ KernelChoice kernel_choice(const Options& options, const DeviceInfo& device,
 
 TuningOptions tuning_options(Tuning mode);  // With the user's cache, and a line for each shape that is timed.
 
+enum class Purpose { kMeasure, kAnswer };
+
+NetworkOptions network_options(const Options& options, Purpose purpose = Purpose::kMeasure);
+
+// Loads it, and says what its checkpoint lacks or has to spare.
+LoadedNetwork announce_network(const ModelSource& source, const Options& options, Purpose purpose = Purpose::kMeasure);
+
 struct LoadedModel {
   ModelSource source;
   std::shared_ptr<const Model> model;
   Setup setup;
 };
 
-LoadedModel load_model(const std::string& name, std::shared_ptr<const Device> device, const Options& options);
+LoadedModel load_model(const std::string& name, std::shared_ptr<const Device> device, const Options& options,
+                       Purpose purpose = Purpose::kMeasure);
 
 }  // namespace floorline

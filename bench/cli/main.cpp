@@ -26,7 +26,9 @@ void check_usage(const Options& options, const std::string& command) {
   const bool has_tensors = !options.tensors_file.empty();
   refuse_if(!options.texts.empty() + !options.input_file.empty() + has_tensors > 1,
             "give only one of TEXT, --input and --tensors");
-  refuse_if(!options.pairs.empty() && options.pairs.size() != options.texts.size(), "give one --pair for each TEXT");
+  refuse_if(!options.pairs.empty() && options.pairs.size() != options.texts.size() && options.texts.size() != 1,
+            "give one --pair for each TEXT, or one TEXT for them all");
+  refuse_if(options.prompt_name && !options.has_texts_or_file(), "--prompt-name goes with texts");
   refuse_if(options.columns.size() > 2, "--column takes the text's column and at most one more");
   refuse_if(!options.lengths.empty() && (options.has_texts_or_file() || has_tensors),
             "--seq is for random ids, so it cannot go with other input");

@@ -1,6 +1,7 @@
 #include "bench/cli/measuring.h"
 
 #include "bench/cli/console.h"
+#include "bench/report/format.h"
 #include "bench/report/trace.h"
 #include "engine/runtime/executor.h"
 #include "weights/error.h"
@@ -8,9 +9,13 @@
 
 namespace floorline {
 
-void check_destinations(const Options& options) {
-  for (const std::string& file : {options.save_file, options.output_file, options.csv_file})
-    if (!file.empty()) check_writable(file);
+void note_cut_texts(const Texts& texts) {
+  const auto is_cut = [](const TextRow& row) { return row.text->cut != nullptr; };
+  const auto first = std::ranges::find_if(texts.rows, is_cut);
+  if (first == texts.rows.end()) return;
+  const auto others = std::count_if(first + 1, texts.rows.end(), is_cut);
+  note(fmt::format("{} is {}{}", first->text->input.origin, describe(*first->text->cut),
+                   others > 0 ? fmt::format(". That goes for {} too", format_count(others, "later text")) : ""));
 }
 
 Setup load_workload(Setup setup, Runner& runner, const Workload& workload) {

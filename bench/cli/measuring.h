@@ -8,8 +8,8 @@
 
 namespace floorline {
 
-// Refuses an unwritable --save, --output or --csv before any time is spent.
-void check_destinations(const Options& options);
+// For a command that prints no answers, which would say so themselves.
+void note_cut_texts(const Texts& texts);
 
 // Returns `setup` with the times that this took.
 Setup load_workload(Setup setup, Runner& runner, const Workload& workload);

@@ -48,6 +48,7 @@ struct Options {
 
   std::vector<std::string> texts;
   std::vector<std::string> pairs;
+  std::optional<std::string> prompt_name;
   std::string input_file;
   std::vector<std::string> columns;
   std::string labels_file;

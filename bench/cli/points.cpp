@@ -31,6 +31,7 @@ Json Point::identity() const {
             {"dtype", name_in(kPrecisionNames, precision)},
             {"batch", sequences},
             {"seq", length}};
+  if (const std::string commit = model->source.commit(); !commit.empty()) json["model_commit"] = commit;
   if (model->given) json["input_checksum"] = checksum_of(model->given->batch);
   return Json::parse(to_text(json));  // As it will be read back, where a name is not UTF-8.
 }
@@ -43,11 +44,12 @@ Workload Point::workload(const Options& options) const {
 Points::Points(const Options& options) {
   for (const std::string& name : options.models) {
     SweptModel& model = models_.emplace_back(SweptModel{.source = ModelSource(name, show_download)});
-    model.network = build_network(model.source.config(), *model.source.weights(options.random_weights), options.head);
+    model.network = announce_network(model.source, options).network;
     Workloads workloads(options, model.source, model.network, measuring_batches(options));
     std::vector<std::pair<int, int>> shapes = workloads.shapes();
     if (options.has_texts_or_file() || !options.tensors_file.empty()) {
       model.given = workloads.next();
+      note_cut_texts(model.given->texts);
       model.given->texts = {};  // They point into `workloads`.
       shapes = {shape_of_batch(model.given->batch)};
     }

@@ -12,6 +12,7 @@ ProfileReport take_profile(const Options& options, const std::shared_ptr<const D
   LoadedModel loaded = load_model(options.models.front(), device, options);
   Workloads workloads(options, loaded.source, loaded.model->network(), measuring_batches(options));
   const Workload workload = *workloads.next();
+  note_cut_texts(workload.texts);
   loaded.setup.ceilings = ceilings_of(*device, options);
 
   const Probe probe = options.probe.value_or(least_disturbing_probe(options, device->info()));

@@ -27,11 +27,11 @@ Schedule schedule_for(const Options& options, bool lone_batch) {
   return {.warmup = options.warmup.value_or(0), .runs = options.runs.value_or(1)};
 }
 
-void judge(const Workload& workload, const std::vector<Answer>& answers, Accuracy& accuracy) {
+void judge(const Workload& workload, const std::vector<Reply>& replies, Accuracy& accuracy) {
   for (size_t i = 0; i < workload.classes.size(); ++i)
-    if (workload.classes[i] != Loss::kIgnoredLabel) accuracy.count(answers[i], workload.classes[i]);
-  for (size_t i = 0; i < workload.texts.inputs.size(); ++i)
-    if (const auto& label = workload.texts.inputs[i].label) accuracy.count(answers[i], *label);
+    if (workload.classes[i] != Loss::kIgnoredLabel) accuracy.count(replies[i].answer, workload.classes[i]);
+  for (const auto& [answer, text] : replies)
+    if (text && text->input.label) accuracy.count(answer, *text->input.label);
 }
 
 void run_forward(const Options& options, const LoadedModel& loaded) {
@@ -43,6 +43,7 @@ void run_forward(const Options& options, const LoadedModel& loaded) {
   Executor executor(loaded.model, answering);
 
   SavedOutputs saved(options);
+  AnswerReader reader;
   Accuracy accuracy(network);
   std::string summary;
   int64_t inputs = 0, batches = 0;
@@ -57,13 +58,13 @@ void run_forward(const Options& options, const LoadedModel& loaded) {
     const auto latency_us = measurement.times ? std::optional(measurement.times->latency.median) : std::nullopt;
     const std::optional<Tensor> loss = executor.output("loss");
 
-    const std::vector<Answer> answers = read_answers(executor, workload->batch, workload->texts);
-    for (const Answer& answer : answers)
-      print(options.json ? answer_json(answer, latency_us, loss ? std::optional(loss->real(0)) : std::nullopt)
-                         : answer_text(answer));
-    judge(*workload, answers, accuracy);
+    const std::vector<Reply> replies = reader.read(executor, workload->batch, workload->texts);
+    for (const Reply& reply : replies)
+      print(options.json ? answer_json(reply, latency_us, loss ? std::optional(loss->real(0)) : std::nullopt)
+                         : answer_text(reply));
+    judge(*workload, replies, accuracy);
 
-    inputs += std::ssize(answers);
+    inputs += std::ssize(replies);
     model_us += latency_us.value_or(0);
     data_us += workload->tokenize_us + workload->read_us;
     summary = loss ? loss_text(loss->real(0)) : "";
@@ -79,8 +80,7 @@ void run_forward(const Options& options, const LoadedModel& loaded) {
 }  // namespace
 
 void run_command(const Options& options) {
-  check_destinations(options);
-  const LoadedModel loaded = load_model(options.models.front(), announce_device(options), options);
+  const LoadedModel loaded = load_model(options.models.front(), announce_device(options), options, Purpose::kAnswer);
   // A language model's natural answer to a text is more text, unless its logits are wanted.
   const bool continues = loaded.model->network().generates() && options.has_texts_or_file() &&
                          options.save_file.empty() && !options.backward && !options.dropout;

@@ -47,17 +47,4 @@ void SavedOutputs::write() const {
   write_safetensors(options_.save_file, tensors);
 }
 
-void save_sequences(const std::string& file, const Generator& generator, const std::vector<Ids>& continuations) {
-  const Network& network = generator.model().network();
-  const int64_t rows = std::ssize(continuations), prompt_length = network.decoder ? 1 : generator.layout().length();
-  const int64_t length = prompt_length + std::ssize(*std::ranges::max_element(continuations, {}, &Ids::size));
-  std::vector<int64_t> ids(rows * length, network.decoder ? network.decoder->padding_id : network.end_id.value_or(0));
-  for (int64_t row = 0; row < rows; ++row) {
-    const auto first_new = ids.begin() + row * length + prompt_length;
-    std::ranges::copy_backward(network.decoder ? Ids{network.decoder->start_id} : generator.prompts()[row], first_new);
-    std::ranges::copy(continuations[row], first_new);
-  }
-  write_safetensors(file, {{"sequences", Tensor({rows, length}, ids)}});
-}
-
 }  // namespace floorline

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "bench/cli/options.h"
-#include "engine/runtime/generator.h"
+#include "engine/runtime/runner.h"
 
 namespace floorline {
 
@@ -34,9 +34,5 @@ class SavedOutputs {
   const Options& options_;
   std::map<std::string, Joined> tensors_;
 };
-
-// As transformers' `sequences`: prompts padded on the left, then new tokens padded on the right, both with the end id.
-// After an encoder, the decoder's start token stands in for the prompt, and the padding id pads.
-void save_sequences(const std::string& file, const Generator& generator, const std::vector<Ids>& continuations);
 
 }  // namespace floorline

@@ -11,7 +11,7 @@
 #include "bench/cli/serve.h"
 #include "bench/cli/sweep_saver.h"
 #include "bench/compare/comparison.h"
-#include "bench/compare/seeded_checkpoint.h"
+#include "bench/compare/python_model.h"
 #include "bench/report/format.h"
 #include "bench/report/json_parts.h"
 #include "bench/results/result_file.h"
@@ -91,6 +91,7 @@ class Sweep {
       result["error"] = reason;
       result["too_large"] = blames_size(reason);
     }
+    result["model_commit"] = text_or_null(point.model->source.commit());  // A worker is given only a folder.
     throw_if_interrupted();
     const std::optional<double> us = median_us(result);
     progress.end(us ? format_duration(*us) : has_failed(result) ? text_at(result, "error") : "done");
@@ -122,12 +123,11 @@ class Sweep {
     return kind_ == "compare" ? compare_point(job, comparison_options(point)) : bench_point(job);
   }
 
-  // A checkpoint is read by each side for itself, so that the outputs check floorline's reading of it too.
-  std::filesystem::path weights_for_python(const SweptModel& model) {
-    if (!options_.random_weights && !model.source.is_preset()) return model.source.local_name();
-    if (seeded_model_ != &model) write_seeded_checkpoint(model.source, model.network.head, seeded_checkpoint_.path());
-    seeded_model_ = &model;
-    return seeded_checkpoint_.path();
+  const Json& model_for_python(const SweptModel& model) {
+    if (described_model_ != &model)
+      description_ = describe_for_python(model.source, network_options(options_), python_weights_.path());
+    described_model_ = &model;
+    return description_;
   }
 
   ComparisonOptions comparison_options(const Point& point) {
@@ -142,17 +142,14 @@ class Sweep {
         .rounds = {.rounds = options_.rounds, .runs = options_.runs, .warmup = options_.warmup},
         .trace_folder = options_.trace_folder};
     if (!python_) return comparison;
-    const SweptModel& model = *point.model;
     comparison.python = &*python_;
     comparison.python_load = {
         {"device", comparison.on_gpu && !comparison.is_emulated ? fmt::format("cuda:{}", options_.device.gpu) : "cpu"},
         {"threads", options_.threads > 0 ? Json(options_.threads) : field(environment, "cpu", "threads")},
-        {"config", Json::parse(model.source.config().json_text())},
-        {"head", name_in(kHeadNames, model.network.head)},
-        {"weights", weights_for_python(model)},
         {"backward", options_.backward},
         {"dropout", options_.dropout},
         {"new_tokens", options_.generates() ? options_.new_tokens() : 0}};
+    comparison.python_load.update(model_for_python(*point.model));
     return comparison;
   }
 
@@ -161,8 +158,9 @@ class Sweep {
   Points points_;
   Json environments_;  // By precision.
   std::optional<Python> python_;
-  TemporaryFolder seeded_checkpoint_;
-  const SweptModel* seeded_model_ = nullptr;
+  TemporaryFolder python_weights_;
+  const SweptModel* described_model_ = nullptr;  // Whose weights are in that folder.
+  Json description_;
 };
 
 void sweep_command(const Options& options, const std::string& kind) {

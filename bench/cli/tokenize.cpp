@@ -25,9 +25,13 @@ std::string encoding_text(const Encoding& encoding, const Tokenizer& tokenizer) 
 }  // namespace
 
 void tokenize_command(const Options& options) {
-  const std::unique_ptr<Tokenizer> tokenizer = load_tokenizer(ModelSource(options.models.front(), show_download));
+  const ModelSource source(options.models.front(), show_download);
+  const TextFormat format = source.sentence_folder() ? source.sentence_folder()->text_format() : TextFormat();
+  const std::string prompt = choose_prompt(format, options.prompt_name);
+  const std::unique_ptr<Tokenizer> tokenizer = load_tokenizer(source, format);
   const std::unique_ptr<TextReader> reader = open_texts(options);
-  while (const std::optional<TextInput> input = reader->next()) {
+  while (std::optional<TextInput> input = reader->next()) {
+    input->text.insert(0, prompt);
     const Encoding encoding = encode(*tokenizer, *input);
     print(options.json ? encoding_json(encoding, *tokenizer) : encoding_text(encoding, *tokenizer));
   }

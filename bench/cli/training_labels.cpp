@@ -18,10 +18,11 @@ Tensor own_ids(const Batch& batch) {
 }
 
 // None if no text has a label. One that has none among others that do is ignored.
-std::vector<int64_t> classes_of(const std::vector<TextInput>& inputs, const Network& network) {
+std::vector<int64_t> classes_of(const std::vector<TextRow>& rows, const Network& network) {
   std::vector<int64_t> classes;
-  if (std::ranges::none_of(inputs, [](const TextInput& input) { return input.label.has_value(); })) return classes;
-  for (const TextInput& input : inputs) {
+  if (std::ranges::none_of(rows, [](const TextRow& row) { return row.text->input.label.has_value(); })) return classes;
+  for (const TextRow& row : rows) {
+    const TextInput& input = row.text->input;
     const std::optional<int> named = input.label ? class_named(*input.label, network.labels) : Loss::kIgnoredLabel;
     if (!named)
       fail("{}: label: expected one of {}, or its number, found \"{}\".", input.origin, fmt::join(network.labels, ", "),
@@ -40,7 +41,7 @@ bool add_training_labels(Workload& workload, const Network& network) {
   }
   const bool takes_classes =
       network.head == Head::kSequenceClassification && network.target->criterion == Criterion::kCrossEntropy;
-  const std::vector<int64_t> classes = takes_classes ? classes_of(workload.texts.inputs, network) : workload.classes;
+  const std::vector<int64_t> classes = takes_classes ? classes_of(workload.texts.rows, network) : workload.classes;
   if (classes.empty()) {
     add_random_labels(workload.batch, network);
   } else {

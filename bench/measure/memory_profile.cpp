@@ -14,6 +14,7 @@ const char* name_of(Feed feed) {
     case Feed::kTypeIds: return "token_type_ids";
     case Feed::kPositions: return "position_ids";
     case Feed::kVisible: return "attention_mask";
+    case Feed::kRanks: return "pooling_ranks";
     case Feed::kStarts: return "sequence_starts";
     case Feed::kFirstTokens: return "first_tokens";
     case Feed::kLastTokens: return "last_tokens";

@@ -16,6 +16,7 @@ struct Setup {
   std::string model_commit;  // Empty unless it is from the hub.
   std::string label;
   Head head = Head::kNone;
+  std::vector<std::string> seeded_weights;  // Of a head that the checkpoint lacks.
   bool random_weights = false;
   DeviceInfo device;
   Precision precision = Precision::kFp32;

@@ -41,15 +41,17 @@ std::string text_of(const Blanks& answer) {
 }
 
 std::string text_of(const Features& answer) {
-  const auto shown = std::span(answer.mean).first(std::min<size_t>(6, answer.mean.size()));
-  return fmt::format("[{:.4f}{}] (mean of the tokens' states, {})", fmt::join(shown, ", "),
-                     shown.size() < answer.mean.size() ? ", ..." : "", format_count(std::ssize(answer.mean), "value"));
+  const auto shown = std::span(answer.embedding).first(std::min<size_t>(6, answer.embedding.size()));
+  return fmt::format("[{:.4f}{}] ({}{})", fmt::join(shown, ", "), shown.size() < answer.embedding.size() ? ", ..." : "",
+                     answer.is_plain_mean ? "mean of the tokens' states, " : "",
+                     format_count(std::ssize(answer.embedding), "value"));
 }
 
 }  // namespace
 
-std::string answer_text(const Answer& answer) {
-  return printable(std::visit([](const auto& typed) { return text_of(typed); }, answer)) + '\n';
+std::string answer_text(const Reply& reply) {
+  const std::string answer = std::visit([](const auto& typed) { return text_of(typed); }, reply.answer);
+  return printable(reply.cut() ? fmt::format("{} ({})", answer, describe(*reply.cut())) : answer) + '\n';
 }
 
 }  // namespace floorline

@@ -142,6 +142,7 @@ Json result_json(const Result& result) {
             {"model_commit", text_or_null(setup.model_commit)},
             {"label", text_or_null(setup.label)},
             {"head", name_in(kHeadNames, setup.head)},
+            {"seeded_weights", setup.seeded_weights},
             {"random_weights", setup.random_weights},
             {"batch", measurement.sequences},
             {"seq", measurement.length},

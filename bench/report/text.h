@@ -9,7 +9,7 @@ namespace floorline {
 
 // Reports for a terminal. Each ends in a newline.
 
-std::string answer_text(const Answer& answer);    // One line.
+std::string answer_text(const Reply& reply);      // One line.
 std::string settings_text(const Result& result);  // With no newline.
 std::string latency_text(const Measurement& measurement);
 

@@ -46,7 +46,10 @@ std::optional<size_t> SweepRecord::find_point(const Json& document, const Json& 
   const size_t stated = result.at("point");
   const Json& identity = document.at("sweep").at("points").at(stated);
   // Unlike Json's own, this comparison ignores the order of the keys.
-  const auto is_it = [&](const Json& other) { return nlohmann::json(other) == nlohmann::json(identity); };
+  const auto is_it = [&](nlohmann::json other) {
+    if (!identity.contains("model_commit")) other.erase("model_commit");  // An older file does not say.
+    return other == nlohmann::json(identity);
+  };
   const bool is_in_place = stated < points_.size() && is_it(points_[stated]);  // A point may be asked for twice.
   const size_t point = is_in_place ? stated : std::find_if(points_.begin(), points_.end(), is_it) - points_.begin();
   return point < points_.size() ? std::optional(point) : std::nullopt;
@@ -64,7 +67,8 @@ std::optional<std::string> SweepRecord::objection_to(const Json& document) const
                            describe_values(field(options_, name)));
   for (const Json& result : document.at("results"))
     if (!find_point(document, result))
-      return fmt::format("it has {}, and the other has no such point, or gives it other input", describe_point(result));
+      return fmt::format("it has {}, and the other has no such point, or gives it other input or another commit",
+                         describe_point(result));
   return std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/answer/extract.h"
 #include "engine/answer/sequence.h"
 
 namespace floorline {
@@ -28,8 +29,9 @@ class BatchOutput {
 Classification classify(const Network& network, std::span<const float> logits, std::span<const float> probabilities) {
   const int index = static_cast<int>(std::ranges::max_element(logits) - logits.begin());
   float score = logits[index];
-  if (network.target->criterion == Criterion::kCrossEntropy) score = probabilities[index];
-  if (network.target->criterion == Criterion::kBinaryCrossEntropy) score = 1 / (1 + std::exp(-score));
+  if (network.score == Score::kProbability) score = probabilities[index];
+  if (network.score == Score::kSigmoid) score = 1 / (1 + std::exp(-score));
+  if (network.score == Score::kTanh) score = std::tanh(score);
   return {.index = index, .label = network.labels[index], .score = score, .logits = {logits.begin(), logits.end()}};
 }
 
@@ -65,7 +67,7 @@ Features features(const Sequence& sequence, std::span<const float> hidden, size_
   std::vector<float> mean(width);
   for (const int position : sequence.positions)
     for (size_t i = 0; i < width; ++i) mean[i] += hidden[position * width + i] / sequence.positions.size();
-  return {.mean = std::move(mean), .pooled = {pooled.begin(), pooled.end()}};
+  return {.embedding = std::move(mean), .is_plain_mean = true, .pooled = {pooled.begin(), pooled.end()}};
 }
 
 // A decoder that reads the input ids moved on has their padding too.
@@ -77,22 +79,22 @@ std::string_view output_mask_name(const Batch& batch, const Network& network) {
 
 Sequence sequence_at(size_t index, int length, const Tensor* mask, const Texts& texts) {
   Sequence sequence;
-  if (!texts.inputs.empty()) sequence = {.input = &texts.inputs[index], .encoding = &texts.encodings[index]};
+  if (!texts.rows.empty())
+    sequence = {.input = &texts.rows[index].text->input, .encoding = &texts.rows[index].text->tokens};
 
   for (int position = 0; position < length; ++position)
     if (!mask || mask->real(index * length + position) != 0) sequence.positions.push_back(position);
   return sequence;
 }
 
-}  // namespace
-
-std::vector<Answer> read_answers(const Executor& executor, const Batch& batch, const Texts& texts) {
+std::vector<Answer> answer_each_row(const Executor& executor, const Batch& batch, const Texts& texts) {
   const Network& network = executor.model().network();
   const int length = network.decoder ? executor.layout().decoder_length() : executor.layout().length();
   const Tensor* mask = find_tensor(batch, output_mask_name(batch, network));
   const BatchOutput logits(executor, "logits"), probabilities(executor, "probabilities"),
-      starts(executor, "start_logits"), ends(executor, "end_logits"), hidden(executor, "last_hidden_state"),
-      pooled(executor, "pooler_output");
+      starts(executor, "start_logits"), ends(executor, "end_logits"), pooled(executor, "pooler_output"),
+      embeddings(executor, "sentence_embedding"),
+      hidden(executor, network.head == Head::kNone ? "last_hidden_state" : "");
 
   const auto answer_for = [&](size_t i) -> Answer {
     const Sequence sequence = sequence_at(i, length, mask, texts);
@@ -100,7 +102,8 @@ std::vector<Answer> read_answers(const Executor& executor, const Batch& batch, c
       case Head::kImageClassification:
       case Head::kSequenceClassification: return classify(network, logits[i], probabilities[i]);
       case Head::kTokenClassification: return group_entities(sequence, probabilities[i], network.labels);
-      case Head::kQuestionAnswering: return best_span(sequence, starts[i], ends[i]);
+      case Head::kQuestionAnswering:
+        return best_span(sequence, texts.rows.empty() ? nullptr : &texts.rows[i], starts[i], ends[i]);
       case Head::kMaskedLm: return fill_blanks(sequence, logits[i], logits[i].size() / length, texts.tokenizer);
       case Head::kSeq2SeqLm:
       case Head::kCausalLm: {
@@ -108,6 +111,9 @@ std::vector<Answer> read_answers(const Executor& executor, const Batch& batch, c
         return NextToken{
             likeliest_tokens(logits[i].subspan(sequence.positions.back() * entries, entries), texts.tokenizer)};
       }
+      case Head::kSentenceEmbedding:
+        return Features{.embedding = {embeddings[i].begin(), embeddings[i].end()},
+                        .pooled = {pooled[i].begin(), pooled[i].end()}};
       case Head::kNone: break;
     }
     return features(sequence, hidden[i], hidden[i].size() / length, pooled[i]);
@@ -115,6 +121,22 @@ std::vector<Answer> read_answers(const Executor& executor, const Batch& batch, c
   std::vector<Answer> answers(executor.layout().capacity().sequences);
   for (size_t i = 0; i < answers.size(); ++i) answers[i] = answer_for(i);
   return answers;
+}
+
+}  // namespace
+
+std::vector<Reply> AnswerReader::read(const Executor& executor, const Batch& batch, const Texts& texts) {
+  std::vector<Answer> answers = answer_each_row(executor, batch, texts);
+  std::vector<Reply> replies;
+  for (size_t i = 0; i < answers.size(); ++i) {
+    const TextRow* row = texts.rows.empty() ? nullptr : &texts.rows[i];
+    if (auto* found = std::get_if<Extract>(&answers[i]); found && row) {
+      if (best_so_far_ && best_so_far_->span.score >= found->span.score) *found = *best_so_far_;
+      best_so_far_ = row->is_last_of_text() ? std::nullopt : std::optional(*found);
+    }
+    if (!row || row->is_last_of_text()) replies.push_back({std::move(answers[i]), row ? row->text : nullptr});
+  }
+  return replies;
 }
 
 }  // namespace floorline

@@ -16,7 +16,7 @@ namespace floorline {
 struct Classification {
   int index = 0;
   std::string label;
-  float score = 0;  // Its probability; its sigmoid if labels may coincide; the logit itself in a regression.
+  float score = 0;  // As Network::score says.
   std::vector<float> logits;
 };
 
@@ -41,6 +41,7 @@ struct Entities {
 
 struct Extract {
   TextSpan span;
+  int windows = 1;  // That the context was read in.
 };
 
 struct Guess {
@@ -63,13 +64,28 @@ struct NextToken {
 };
 
 struct Features {
-  std::vector<float> mean;    // Of the last hidden state, over real tokens.
-  std::vector<float> pooled;  // Empty if the model has no pooler.
+  std::vector<float> embedding;
+  bool is_plain_mean = false;  // Of the real tokens' last states, where the model has no pooling of its own.
+  std::vector<float> pooled;   // Empty if the model has no pooler.
 };
 
 using Answer = std::variant<Classification, Entities, Extract, Blanks, NextToken, Features>;
 
-// One for each sequence of the batch, whose outputs `executor` has fetched.
-std::vector<Answer> read_answers(const Executor& executor, const Batch& batch, const Texts& texts);
+struct Reply {
+  Answer answer;
+  std::shared_ptr<const EncodedText> text;  // Null for ids or an image.
+
+  const Cut* cut() const { return text ? text->cut.get() : nullptr; }
+};
+
+// Reads a run's batches in order.
+class AnswerReader {
+ public:
+  // One for each input that ends in this batch, whose outputs `executor` has fetched.
+  std::vector<Reply> read(const Executor& executor, const Batch& batch, const Texts& texts);
+
+ private:
+  std::optional<Extract> best_so_far_;  // In the earlier windows on an input.
+};
 
 }  // namespace floorline

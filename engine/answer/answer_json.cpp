@@ -23,7 +23,11 @@ Json json_of(const Entities& answer) {
   return {{"entities", entities}};
 }
 
-Json json_of(const Extract& answer) { return with_span(Json::object(), "answer", answer.span); }
+Json json_of(const Extract& answer) {
+  Json json = with_span(Json::object(), "answer", answer.span);
+  json["windows"] = answer.windows;
+  return json;
+}
 
 Json json_of(const std::vector<Guess>& guesses) {
   Json candidates = Json::array();
@@ -42,9 +46,15 @@ Json json_of(const Blanks& answer) {
 }
 
 Json json_of(const Features& answer) {
-  Json json{{"embedding", answer.mean}};
+  Json json{{"embedding", answer.embedding}};
   if (!answer.pooled.empty()) json["pooler_output"] = answer.pooled;
   return json;
+}
+
+void add_cut(const Cut* cut, Json& json) {
+  if (!cut) return;
+  json["truncated"] = {{"tokens", cut->tokens}, {"kept_tokens", cut->kept_tokens}, {"text", cut->text}};
+  if (cut->pair) json["truncated"]["pair"] = *cut->pair;
 }
 
 void append_quoted(std::string_view text, std::string& json) {
@@ -57,19 +67,20 @@ void append_quoted(std::string_view text, std::string& json) {
 
 }  // namespace
 
-std::string answer_json(const Answer& answer, std::optional<double> latency_us, std::optional<float> loss) {
-  Json json = std::visit([](const auto& typed) { return json_of(typed); }, answer);
+std::string answer_json(const Reply& reply, std::optional<double> latency_us, std::optional<float> loss) {
+  Json json = std::visit([](const auto& typed) { return json_of(typed); }, reply.answer);
+  add_cut(reply.cut(), json);
   if (loss) json["loss"] = *loss;
   json["latency_us"] = or_null(latency_us);
   return to_text(json);
 }
 
-std::string continuation_json(const std::vector<int32_t>& ids, const Tokenizer* tokenizer,
+std::string continuation_json(const std::vector<int32_t>& ids, const Texts& texts, size_t row,
                               std::optional<double> first_token_us, std::optional<double> latency_us) {
-  return to_text({{"text", tokenizer ? Json(tokenizer->decode(ids, true)) : Json()},
-                  {"ids", ids},
-                  {"time_to_first_token_us", or_null(first_token_us)},
-                  {"latency_us", or_null(latency_us)}});
+  Json json{{"text", texts.tokenizer ? Json(texts.tokenizer->decode(ids, true)) : Json()}, {"ids", ids}};
+  add_cut(texts.cut_of(row), json);
+  json.update({{"time_to_first_token_us", or_null(first_token_us)}, {"latency_us", or_null(latency_us)}});
+  return to_text(json);
 }
 
 // Written out directly, since a Json value for each token would take longer than tokenizing does.

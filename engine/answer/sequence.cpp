@@ -1,7 +1,6 @@
 #include "engine/answer/sequence.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "tokenizer/unicode.h"
 
@@ -10,15 +9,6 @@ namespace {
 
 int64_t count_characters(std::string_view utf8) {
   return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xC0) != 0x80; });
-}
-
-std::vector<double> softmax_over(std::span<const float> logits, const std::vector<int>& positions) {
-  const float largest = logits[std::ranges::max(positions, {}, [&](int position) { return logits[position]; })];
-  std::vector<double> probabilities(logits.size());
-  double sum = 0;
-  for (const int position : positions) sum += probabilities[position] = std::exp(logits[position] - largest);
-  for (double& probability : probabilities) probability /= sum;
-  return probabilities;
 }
 
 std::string_view text_around(const Token& token, const TextInput& input) {
@@ -87,24 +77,6 @@ TextSpan Sequence::span(int first, int last, float score) const {
   span.start = count_characters({text.data(), words.data()});
   span.end = span.start + count_characters(words);
   return span;
-}
-
-Extract best_span(const Sequence& sequence, std::span<const float> start_logits, std::span<const float> end_logits) {
-  constexpr int kLongestAnswer = 15;
-  std::vector<int> context = sequence.positions;
-  if (sequence.encoding)
-    std::erase_if(context, [&](int position) { return (*sequence.encoding)[position].segment != 1; });
-
-  // The first token stands for "no answer", so it shares in the probability.
-  std::vector<int> rivals = context;
-  if (sequence.encoding && context.front() != 0) rivals.push_back(0);
-  const std::vector<double> starts = softmax_over(start_logits, rivals), ends = softmax_over(end_logits, rivals);
-
-  int first = context.front(), last = first;
-  for (const int start : context)
-    for (int end = start; end < std::min(start + kLongestAnswer, context.back() + 1); ++end)
-      if (starts[start] * ends[end] > starts[first] * ends[last]) std::tie(first, last) = std::pair(start, end);
-  return {sequence.span(first, last, static_cast<float>(starts[first] * ends[last]))};
 }
 
 }  // namespace floorline

@@ -29,7 +29,4 @@ struct Sequence {
 Entities group_entities(const Sequence& sequence, std::span<const float> probabilities,
                         const std::vector<std::string>& labels);
 
-// The likeliest span of at most 15 tokens, within the second text of a pair.
-Extract best_span(const Sequence& sequence, std::span<const float> start_logits, std::span<const float> end_logits);
-
 }  // namespace floorline

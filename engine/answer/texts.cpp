@@ -2,46 +2,53 @@
 
 #include <algorithm>
 
-#include "engine/runtime/generator.h"
-#include "weights/naming.h"
-
 namespace floorline {
+namespace {
 
-std::unique_ptr<Tokenizer> load_tokenizer(const ModelSource& source) {
-  if (!source.files()) fail("{} has no tokenizer. Give it --batch and --seq, or ids with --tensors.", source.name());
-  return std::make_unique<Tokenizer>(*source.files());
+// As sentence-transformers counts: the prompt alone, less a special token at its end.
+int count_prompt_tokens(const Tokenizer& tokenizer, const std::string& prompt) {
+  const Encoding tokens = prompt.empty() ? Encoding() : tokenizer.encode(prompt);
+  return static_cast<int>(tokens.size()) - (!tokens.empty() && tokenizer.is_special(tokens.back().id));
 }
 
-Encoding encode(const Tokenizer& tokenizer, const TextInput& input, const EncodeOptions& options) {
-  return naming(input.origin, [&] { return tokenizer.encode(input.text, input.pair, options); });
-}
+}  // namespace
 
-void Texts::add(TextInput input, const Network& network, const TextLimits& limits) {
-  const bool answers = network.head == Head::kQuestionAnswering;
-  EncodeOptions options{.truncation = answers ? Truncation::kOnlySecond : Truncation::kLongestFirst};
-  const int room = network.longest_prompt(limits.new_tokens);
-  if (limits.truncate) options.max_length = std::min(room, tokenizer->model_max_length().value_or(room));
-
-  if (answers && !input.pair)
-    fail("{}: a question needs a context. Give it with --pair, or name both with --column question,context.",
-         input.origin);
-  Encoding encoding = encode(*tokenizer, input, options);
-  if (encoding.empty()) fail("{}: the text is empty, so the model has no token to run on.", input.origin);
-  if (limits.new_tokens > 0)
-    naming(input.origin, [&] { check_can_generate(std::ssize(encoding), limits.new_tokens, network); });
-  if (std::ssize(encoding) > network.positions.value)
-    fail("{}: input length: expected at most {} tokens ({}), found {}. Shorten it or pass --truncate.", input.origin,
-         network.positions.value, network.positions.origin, encoding.size());
-  if (answers && std::ranges::count(encoding, 1, &Token::segment) == 0)
-    fail("{}: the context is empty, so there is no answer to find in it.", input.origin);
-  encodings.push_back(std::move(encoding));
-  inputs.push_back(std::move(input));
+Encoding TextRow::tokens() const {
+  const Encoding& all = text->tokens;
+  if (text->windows.size() == 1) return all;
+  const auto context = std::ranges::find(all, 1, &Token::segment);
+  const auto context_end = std::ranges::find(all.rbegin(), all.rend(), 1, &Token::segment).base();
+  Encoding kept(all.begin(), context);
+  kept.insert(kept.end(), context + window.skipped_before, context_end - window.skipped_after);
+  kept.insert(kept.end(), context_end, all.end());
+  return kept;
 }
 
 Batch Texts::batch(const Network& network) const {
-  Batch padded = tokenizer->pad(encodings);
-  if (!network.token_types) padded.erase("token_type_ids");
+  std::vector<Encoding> encodings(rows.size());
+  std::ranges::transform(rows, encodings.begin(), &TextRow::tokens);
+  Batch padded = tokenizer->pad(encodings, network.vocabulary.value);
+  if (!network.token_types || !tokenizer->gives_type_ids()) padded.erase("token_type_ids");
+  if (prompt_length > 0) padded.emplace("prompt_length", Tensor({1}, std::vector<int64_t>{prompt_length}));
   return padded;
+}
+
+TextQueue::TextQueue(const Tokenizer& tokenizer, const Network& network, TextOptions options)
+    : tokenizer_(tokenizer), network_(network), options_(std::move(options)) {
+  const std::string prompt = choose_prompt(network.text, options_.prompt_name);
+  if (network.pools_without_prompt) prompt_length_ = count_prompt_tokens(tokenizer, prompt);
+}
+
+void TextQueue::add(TextInput input) {
+  const auto text = std::make_shared<const EncodedText>(encode_for(network_, tokenizer_, std::move(input), options_));
+  for (const Window& window : text->windows) waiting_.push_back({text, window});
+}
+
+Texts TextQueue::take(size_t most_rows) {
+  const auto end = waiting_.begin() + static_cast<ptrdiff_t>(std::min(most_rows, waiting_.size()));
+  Texts texts{.tokenizer = &tokenizer_, .rows = {waiting_.begin(), end}, .prompt_length = prompt_length_};
+  waiting_.erase(waiting_.begin(), end);
+  return texts;
 }
 
 }  // namespace floorline

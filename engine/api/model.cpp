@@ -1,11 +1,10 @@
 #include <floorline/model.h>
 
 #include <algorithm>
-#include <exception>
-#include <mutex>
 
 #include "engine/answer/answer_json.h"
 #include "engine/api/arrays.h"
+#include "engine/api/read_at_load.h"
 #include "engine/api/runner_pool.h"
 #include "engine/api/settings.h"
 #include "engine/runtime/cost.h"
@@ -34,14 +33,17 @@ DownloadProgress progress_for(const v1::LoadOptions& options) {
   };
 }
 
-v1::Answer public_answer(const Answer& answer, double latency_us) {
-  v1::Answer made{.json = answer_json(answer, latency_us, std::nullopt)};
+v1::Answer public_answer(const Reply& reply, double latency_us) {
+  const Answer& answer = reply.answer;
+  v1::Answer made{.json = answer_json(reply, latency_us, std::nullopt), .is_truncated = reply.cut() != nullptr};
   if (const auto* found = std::get_if<Classification>(&answer)) {
     made.label = found->label;
     made.score = found->score;
   } else if (const auto* extract = std::get_if<Extract>(&answer)) {
     made.text = extract->span.text.value_or("");
     made.score = extract->span.score;
+  } else if (const auto* features = std::get_if<Features>(&answer)) {
+    made.embedding = features->embedding;
   }
   return made;
 }
@@ -55,13 +57,9 @@ struct v1::Model::State {
         chosen(device_for(options)),
         model(open_model(source, options, chosen.device)),
         info(describe_model(*model, chosen.why_no_gpu)),
-        runners(model) {
-    try {
-      generation_file = generation_file_of(source, model->network());
-    } catch (const Error&) {
-      generation_fault = std::current_exception();  // It matters only to a call that generates.
-    }
-  }
+        runners(model),
+        loaded_tokenizer([this] { return load_tokenizer(source, model->network().text); }),
+        generation_file([this] { return generation_file_of(source, model->network()); }) {}
 
   void poll() const {
     if (options.poll) options.poll();
@@ -69,37 +67,35 @@ struct v1::Model::State {
 
   Watch watch() const { return {.poll = options.poll ? &options.poll : nullptr}; }
 
-  // A model that is only given ids needs none.
-  const Tokenizer& tokenizer() {
+  const Tokenizer& tokenizer() const {
     if (model->network().images) fail("{} takes images, not text. Give it pixel_values.", source.name());
-    const std::lock_guard lock(tokenizer_mutex);
-    if (!loaded_tokenizer) loaded_tokenizer = load_tokenizer(source);
-    return *loaded_tokenizer;
+    return *loaded_tokenizer.get();
   }
 
   GeneratorOptions generating(const RunOptions& given) const {
-    if (generation_fault) std::rethrow_exception(generation_fault);
-    return generator_options(*generation_file, model->network(), generation_choices(given));
+    return generator_options(generation_file.get(), model->network(), generation_choices(given));
   }
 
-  Texts encode(const std::vector<Text>& all, size_t first, size_t count, const TextLimits& limits) {
-    Texts texts{.tokenizer = &tokenizer()};
-    for (size_t i = first; i < std::min(first + count, all.size()); ++i) {
-      poll();
-      texts.add({.text = all[i].text, .pair = all[i].pair, .origin = fmt::format("text {}", i + 1)}, model->network(),
-                limits);
+  void for_each_batch(const std::vector<Text>& all, size_t rows, const TextOptions& how,
+                      const std::function<void(const Texts&)>& use) const {
+    if (all.empty()) return;
+    TextQueue queue(tokenizer(), model->network(), how);
+    for (size_t i = 0; i < all.size() || queue.waiting_rows() > 0;) {
+      for (; i < all.size() && queue.waiting_rows() < rows; ++i) {
+        poll();
+        queue.add({.text = all[i].text, .pair = all[i].pair, .origin = fmt::format("text {}", i + 1)});
+      }
+      use(queue.take(rows));
     }
-    return texts;
   }
 
-  void answer(Executor& executor, const Texts& texts, std::vector<Answer>& answers) const {
+  void answer(Executor& executor, AnswerReader& reader, const Texts& texts, std::vector<Answer>& answers) const {
     const Batch batch = texts.batch(model->network());
     executor.load(batch);  // Planning and packing are no part of a latency.
     const double latency_us = time_us([&] { executor.compute(executor.phases().front(), 1, watch()); });
     executor.fetch();
     check_finite(executor);
-    for (const floorline::Answer& found : read_answers(executor, batch, texts))
-      answers.push_back(public_answer(found, latency_us));
+    for (const Reply& reply : reader.read(executor, batch, texts)) answers.push_back(public_answer(reply, latency_us));
   }
 
   struct Generated {
@@ -125,9 +121,12 @@ struct v1::Model::State {
 
   void continue_texts(Generator& generator, const Texts& texts, std::vector<Answer>& answers) const {
     const Generated made = generate(generator, texts.batch(model->network()));
-    for (const Ids& ids : made.continuations)
+    for (size_t row = 0; row < made.continuations.size(); ++row) {
+      const Ids& ids = made.continuations[row];
       answers.push_back({.text = texts.tokenizer->decode(ids, true),
-                         .json = continuation_json(ids, texts.tokenizer, made.first_token_us, made.latency_us)});
+                         .json = continuation_json(ids, texts, row, made.first_token_us, made.latency_us),
+                         .is_truncated = texts.cut_of(row) != nullptr});
+    }
   }
 
   const LoadOptions options;
@@ -136,10 +135,8 @@ struct v1::Model::State {
   const std::shared_ptr<const floorline::Model> model;
   const ModelInfo info;
   RunnerPool runners;
-  std::mutex tokenizer_mutex;
-  std::unique_ptr<Tokenizer> loaded_tokenizer;
-  std::optional<Config> generation_file;
-  std::exception_ptr generation_fault;
+  const ReadAtLoad<std::unique_ptr<Tokenizer>> loaded_tokenizer;
+  const ReadAtLoad<Config> generation_file;
 };
 
 namespace v1 {
@@ -152,20 +149,21 @@ const ModelInfo& Model::info() const { return state_->info; }
 std::vector<Answer> Model::run(const std::vector<Text>& texts, const RunOptions& options) const {
   std::vector<Answer> answers;
   answers.reserve(texts.size());
+  TextOptions how{.truncate = options.truncate, .prompt_name = options.prompt_name};
   if (state_->model->network().generates() || generation_choices(options).any()) {
     const GeneratorOptions generating = state_->generating(options);
-    const TextLimits limits{.truncate = options.truncate,
-                            .new_tokens = generating.room_to_leave(state_->model->network(), options.truncate)};
+    how.new_tokens = generating.room_to_leave(state_->model->network(), options.truncate);
     const size_t size = batch_size(options, kPromptsPerBatch);
     state_->runners.with_generator(generating, options.seed, [&](Generator& generator) {
-      for (size_t first = 0; first < texts.size(); first += size)
-        state_->continue_texts(generator, state_->encode(texts, first, size, limits), answers);
+      state_->for_each_batch(texts, size, how,
+                             [&](const Texts& batch) { state_->continue_texts(generator, batch, answers); });
     });
   } else {
     const size_t size = batch_size(options, kTextsPerBatch);
+    AnswerReader reader;
     state_->runners.with_executor([&](Executor& executor) {
-      for (size_t first = 0; first < texts.size(); first += size)
-        state_->answer(executor, state_->encode(texts, first, size, {.truncate = options.truncate}), answers);
+      state_->for_each_batch(texts, size, how,
+                             [&](const Texts& batch) { state_->answer(executor, reader, batch, answers); });
     });
   }
   return answers;
@@ -173,8 +171,16 @@ std::vector<Answer> Model::run(const std::vector<Text>& texts, const RunOptions&
 
 Arrays Model::tokenize(const std::vector<Text>& texts, const RunOptions& options) const {
   if (texts.empty()) fail("expected at least one text to make a batch of, found none.");
-  const Texts encoded = state_->encode(texts, 0, texts.size(), {.truncate = options.truncate});
-  return to_arrays(encoded.batch(state_->model->network()));
+  Arrays arrays;
+  const TextOptions how{.truncate = options.truncate, .in_windows = false, .prompt_name = options.prompt_name};
+  state_->for_each_batch(texts, texts.size(), how, [&](const Texts& batch) {
+    // The ids show what is left of a text, but whoever did not ask for a cut would not look.
+    for (const TextRow& row : batch.rows)
+      if (row.text->cut && !options.truncate)
+        state_->model->options().warn(fmt::format("{} is {}", row.text->input.origin, describe(*row.text->cut)));
+    arrays = to_arrays(batch.batch(state_->model->network()));
+  });
+  return arrays;
 }
 
 Arrays Model::forward(const Arrays& inputs) const {

@@ -2,6 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
+#include "engine/models/loaded_network.h"
 #include "weights/cache_folder.h"
 #include "weights/error.h"
 
@@ -49,12 +52,13 @@ ModelOptions model_options_for(const v1::LoadOptions& options, const DeviceInfo&
 std::shared_ptr<const Model> open_model(const ModelSource& source, const v1::LoadOptions& options,
                                         std::shared_ptr<const Device> device) {
   ModelOptions model_options = model_options_for(options, device->info());
-  std::optional<Head> head;
-  if (options.head) head = named_value("head", kHeadNames, *options.head);
+  NetworkOptions network_options{.random_weights = options.random_weights};
+  if (options.head) network_options.head = named_value("head", kHeadNames, *options.head);
 
-  std::unique_ptr<WeightSource> weights = source.weights(options.random_weights);
-  Network network = build_network(source.config(), *weights, head);
-  return std::make_shared<Model>(std::move(network), std::move(weights), std::move(device), std::move(model_options));
+  LoadedNetwork loaded = load_network(source, network_options);
+  std::ranges::for_each(loaded.notices, model_options.warn);
+  return std::make_shared<Model>(std::move(loaded.network), std::move(loaded.weights), std::move(device),
+                                 std::move(model_options));
 }
 
 GenerationChoices generation_choices(const v1::RunOptions& options) {

@@ -133,6 +133,15 @@ Value one_of_each_sequence(const Scope& scope, Value x, Feed tokens) {
   return scope.emit(Gather{.x = x, .indices = indices}, {.width = x.width, .rows = Rows::kSequences});
 }
 
+Value pool(const Scope& scope, Value x, const std::vector<Pooling>& modes) {
+  Pool op{
+      .x = x, .starts = scope.indices({Feed::kStarts}, Rows::kSequenceBounds), .ranks = scope.indices({Feed::kRanks})};
+  std::ranges::copy(modes, op.modes.begin());
+  return scope.emit(op, {.width = static_cast<int>(modes.size()) * x.width, .rows = Rows::kSequences});
+}
+
+Value normalize(const Scope& scope, Value x) { return scope.emit(Normalize{.x = x}, shaped_like(scope, x)); }
+
 Value conv(const Scope& scope, Value x, const ConvOptions& options) {
   const auto [filters, side, padding] = options;
   const Image input = image_for(scope, x, side - 2 * padding);

@@ -22,6 +22,7 @@ class Scope {
 
   const std::string& name() const { return name_; }
   Graph& graph() const { return *graph_; }
+  const WeightSource& weights() const { return *weights_; }
 
   Value indices(Input input, std::optional<Rows> rows = {}) const;  // By default, one for each token.
   Value images(const Image& image) const;
@@ -87,8 +88,10 @@ Value linear(const Scope& scope, Value x, Value weight, Value bias);
 Value layer_norm(const Scope& scope, Value x, float epsilon);
 Value attention(const Scope& scope, Value q, Value k, Value v, const Sequences& sequences,
                 const AttentionOptions& options);
-Value columns(const Scope& scope, Value x, int first, int width);  // Only attention can read them.
+Value columns(const Scope& scope, Value x, int first, int width);  // For attention, or an output.
 Value one_of_each_sequence(const Scope& scope, Value x, Feed tokens = Feed::kFirstTokens);
+Value pool(const Scope& scope, Value x, const std::vector<Pooling>& modes);
+Value normalize(const Scope& scope, Value x);
 
 Value conv(const Scope& scope, Value x, const ConvOptions& options);
 Value batch_norm(const Scope& scope, Value x, float epsilon = 1e-5F);

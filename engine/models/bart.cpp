@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "engine/models/architectures.h"
+#include "engine/models/embeddings.h"
 #include "engine/models/heads.h"
 #include "engine/models/settings.h"
 #include "engine/models/stack.h"
@@ -43,8 +44,11 @@ StackShape read_bart_shape(const Config& config, const std::string& side) {
           .activation_dropout = read_fraction(config, "activation_dropout", 0)};
 }
 
+// Generation reads the whole of a list for itself.
 int read_token_id(const Config& config, std::string_view key, int fallback, const Network& network) {
-  const int id = config.integer(key, fallback, 0, kMaxTableEntries);
+  const std::vector<int> ids = config.integers(key, 0, kMaxTableEntries);
+  const bool may_be_several = key == "eos_token_id" && !network.reads_end_tokens();
+  const int id = may_be_several && !ids.empty() ? ids.front() : config.integer(key, fallback, 0, kMaxTableEntries);
   if (id >= network.vocabulary.value)
     fail("{}: \"{}\": expected less than the vocabulary's {}, found {}.", config.source(), key,
          network.vocabulary.value, id);
@@ -52,19 +56,21 @@ int read_token_id(const Config& config, std::string_view key, int fallback, cons
 }
 
 // A checkpoint may hold the tied table under any one of its four names.
-Value shared_table(const Scope& base, const Network& network, int width) {
+TiedTable shared_table(const Scope& base, const Network& network, int width) {
   Parameter table = base.parameter("shared.weight", {network.vocabulary.value, width});
   table.names.insert(table.names.end(),
                      {"encoder.embed_tokens.weight", "decoder.embed_tokens.weight", "lm_head.weight"});
-  return base.weight(table);
+  return {base.weight(table), table};
 }
 
 // The encoder, or with its result the decoder.
-Value bart_side(const Scope& side, const Config& config, const Network& network, Value tied_table, Value encoded = {}) {
+Value bart_side(const Scope& side, const Config& config, const Network& network, const TiedTable& tied_table,
+                Value encoded = {}) {
   const bool of_decoder = bool(encoded);
   const StackShape shape = read_bart_shape(config, of_decoder ? "decoder" : "encoder");
-  const auto look_up = [&](const Scope& scope, Feed feed, Value table, int entries, const EmbeddingOptions& options) {
-    if (!table) table = scope.weight(scope.parameter("weight", {entries, shape.hidden_size}));
+  const auto look_up = [&](const Scope& scope, Feed feed, const TiedTable& tied, int entries,
+                           const EmbeddingOptions& options) {
+    const Value table = tied_or_own(scope, tied, {entries, shape.hidden_size});
     return embedding(scope, scope.indices({.feed = feed, .of_decoder = of_decoder}), table, options);
   };
 
@@ -95,11 +101,21 @@ void classify_by_end_tokens(const Scope& root, const Config& config, Value hidde
   classify_sequences(root, head / "out_proj", config, dropout(head / "dropout", x, rate), network);
 }
 
+void check_bart_settings(const Config& config, Network& network) {
+  require_flag(config, "is_encoder_decoder", true);
+  refuse_key(config, "is_causal", "The decoder is always causal, and the encoder never.");
+  refuse_attention_windows(config);
+  for (const char* key : {"encoder_layerdrop", "decoder_layerdrop"})
+    if (read_fraction(config, key, 0) > 0)
+      network.why_no_dropout = fmt::format("{}: \"{}\": LayerDrop is not supported", config.source(), key);
+}
+
 }  // namespace
 
 void build_bart(const Config& config, const WeightSource& weights, Network& network) {
   if (network.head != Head::kNone && network.head != Head::kSeq2SeqLm && network.head != Head::kSequenceClassification)
     refuse_head(config, network);
+  check_bart_settings(config, network);
   network.vocabulary = read_table_size(config, "vocab_size", 50265);
   network.positions = read_table_size(config, "max_position_embeddings", 1024);
   network.decoder = {.start_id = read_token_id(config, "decoder_start_token_id", 2, network),
@@ -110,7 +126,7 @@ void build_bart(const Config& config, const WeightSource& weights, Network& netw
   const Scope root(network.graph, weights);
   const Scope base = network.head == Head::kNone ? root : root / "model";
   const int width = read_bart_shape(config, "encoder").hidden_size;
-  const Value table = config.flag("tie_word_embeddings", true) ? shared_table(base, network, width) : Value{};
+  const TiedTable table = config.flag("tie_word_embeddings", true) ? shared_table(base, network, width) : TiedTable{};
   const Value encoded = bart_side(base / "encoder", config, network, table);
   const Value hidden = bart_side(base / "decoder", config, network, table, encoded);
 

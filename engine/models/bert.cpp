@@ -24,6 +24,7 @@ constexpr LayerNames kBertNames{
 StackShape read_bert_shape(const Config& config) {
   require_text(config, "position_embedding_type", "absolute");
   require_flag(config, "is_decoder", false);
+  require_flag(config, "is_causal", false);
   require_flag(config, "add_cross_attention", false);
   const int hidden_size = read_width(config, "hidden_size", 768);
   return {.layers = config.integer("num_hidden_layers", 12, 0, kMaxLayers),
@@ -100,7 +101,7 @@ Value pool_first_tokens(const Scope& scope, std::string_view activation_name, Va
 }
 
 void fill_masks(const Scope& root, const Dialect::MaskedLm& names, const StackShape& shape, Value hidden,
-                Value tied_table, Network& network) {
+                const TiedTable& tied_table, Network& network) {
   const Scope transform = root / names.transform, decoder = root / names.decoder;
   Value x = linear(transform / "dense", hidden, shape.hidden_size);
   x = activation(transform / names.activation, x, names.function.value_or(shape.activation));

@@ -19,6 +19,7 @@ constexpr LayerNames kDistilBertNames{
 };
 
 StackShape read_distilbert_shape(const Config& config) {
+  require_flag(config, "is_causal", false);
   const int hidden_size = read_width(config, key_in_use(config, "hidden_size", "dim"), 768);
   return {.layers = config.integer(key_in_use(config, "num_hidden_layers", "n_layers"), 6, 0, kMaxLayers),
           .hidden_size = hidden_size,

@@ -10,6 +10,12 @@ Value look_up(const Scope& table, Input input, int entries, int width) {
 
 }  // namespace
 
+Value tied_or_own(const Scope& module, const TiedTable& table, Shape shape) {
+  Parameter own = module.parameter("weight", std::move(shape));
+  return table.value && !module.weights().stores_apart(own, table.parameter) ? table.value
+                                                                             : module.weight(std::move(own));
+}
+
 Embedded embed_tokens(const Scope& table, const Scope& decoder, const Config& config, const Network& network, int width,
                       std::optional<int> padding_id) {
   Parameter parameter = table.parameter("weight", {network.vocabulary.value, width});
@@ -17,7 +23,7 @@ Embedded embed_tokens(const Scope& table, const Scope& decoder, const Config& co
   if (tied) parameter.names.push_back((decoder / "weight").name());
   const Value weight = table.weight(parameter);
   return {.hidden = embedding(table, table.indices({Feed::kIds}), weight, {.padding_id = padding_id}),
-          .tied_table = tied ? weight : Value{}};
+          .tied_table = tied ? TiedTable{weight, parameter} : TiedTable{}};
 }
 
 Value embed_positions(const Scope& table, const Network& network, int width, std::optional<int> padding_id) {

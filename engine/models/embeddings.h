@@ -7,9 +7,18 @@
 
 namespace floorline {
 
+// The token table, if the config ties other modules' weights to it. Else it is empty.
+struct TiedTable {
+  Value value;
+  Parameter parameter;
+};
+
+// A module's "weight". As in transformers, one that is stored with values of its own is not tied, whatever the config.
+Value tied_or_own(const Scope& module, const TiedTable& table, Shape shape);
+
 struct Embedded {
   Value hidden;
-  Value tied_table;  // The token table, if a head that predicts tokens shares it.
+  TiedTable tied_table;
 };
 
 // Looks tokens up. A checkpoint may hold a tied table only under the name of the `decoder` that shares it.

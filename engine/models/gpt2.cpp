@@ -22,6 +22,9 @@ struct Gpt2Shape {
 };
 
 Gpt2Shape read_gpt2_shape(const Config& config) {
+  require_flag(config, "is_causal", true);
+  require_flag(config, "is_encoder_decoder", false);
+  refuse_attention_windows(config);
   require_flag(config, "add_cross_attention", false);
   const int width = read_width(config, key_in_use(config, "hidden_size", "n_embd"), 768);
   return {.layers = config.integer(key_in_use(config, "num_hidden_layers", "n_layer"), 12, 0, kMaxLayers),
@@ -74,7 +77,8 @@ void build_gpt2(const Config& config, const WeightSource& weights, Network& netw
   const Gpt2Shape shape = read_gpt2_shape(config);
   network.vocabulary = read_table_size(config, "vocab_size", 50257);
   network.positions = read_table_size(config, key_in_use(config, "max_position_embeddings", "n_positions"), 1024);
-  network.end_id = config.integer("eos_token_id", 50256, -1, kMaxTableEntries);
+  const std::vector<int> end_ids = config.integers("eos_token_id", -1, kMaxTableEntries);
+  network.end_id = end_ids.empty() ? 50256 : end_ids.front();
   network.refuses_token_types = true;
 
   const Scope root(network.graph, weights);

@@ -9,6 +9,8 @@ namespace {
 
 Criterion criterion_of(const Config& config, int classes) {
   const std::string problem = config.text("problem_type", classes == 1 ? "regression" : "single_label_classification");
+  if (problem == "single_label_classification" && classes == 1)
+    fail("{}: \"problem_type\": single_label_classification needs 2 labels or more, found 1.", config.source());
   if (problem == "single_label_classification") return Criterion::kCrossEntropy;
   if (problem == "multi_label_classification") return Criterion::kBinaryCrossEntropy;
   if (problem == "regression") return Criterion::kSquaredError;
@@ -23,6 +25,14 @@ void output_logits_and_loss(const Scope& scope, Value logits, Criterion criterio
   scope.output("logits", logits);
   scope.output("loss",
                loss(scope, logits, criterion, network.head == Head::kCausalLm ? Feed::kNextLabels : Feed::kLabels));
+}
+
+Value output_bias(const OutputLayer& decoder, int entries) {
+  const std::vector<std::string>& names = decoder.bias_names;
+  if (names.empty()) return {};
+  const bool is_tied = decoder.tied_table.value &&
+                       !decoder.scope.weights().stores_apart({.names = {names.front()}}, {.names = {names.back()}});
+  return decoder.scope.weight({.names = names, .shape = {entries}, .listed_name = is_tied ? names.back() : ""});
 }
 
 Value score_labels(const Scope& classifier, const Config& config, Value x, Network& network) {
@@ -40,7 +50,11 @@ void classify(const Scope& root, Value logits, Network& network, Criterion crite
 void classify_sequences(const Scope& root, const Scope& classifier, const Config& config, Value pooled,
                         Network& network) {
   const Value logits = score_labels(classifier, config, pooled, network);
-  classify(root, logits, network, criterion_of(config, logits.width));
+  const Criterion criterion = criterion_of(config, logits.width);
+  classify(root, logits, network, criterion);
+  // A lone label with no stated problem is trained as a regression, but scored as a probability.
+  if (criterion != Criterion::kCrossEntropy)
+    network.score = config.text("problem_type", "") == "regression" ? Score::kLogit : Score::kSigmoid;
 }
 
 void classify_tokens(const Scope& root, const Config& config, Value hidden, Network& network) {
@@ -58,14 +72,8 @@ void find_answer_span(const Scope& root, Value hidden, Network& network) {
 void predict_tokens(const Scope& loss_scope, const OutputLayer& decoder, Value x, Network& network) {
   const Scope& scope = decoder.scope;
   const int entries = network.vocabulary.value;
-  const Value weight =
-      decoder.tied_table ? decoder.tied_table : scope.weight(scope.parameter("weight", {entries, x.width}));
-  const std::vector<std::string>& names = decoder.bias_names;
-  const Value bias =
-      names.empty()
-          ? Value{}
-          : scope.weight({.names = names, .shape = {entries}, .listed_name = decoder.tied_table ? names.back() : ""});
-  Value logits = linear(scope, x, weight, bias);
+  const Value weight = tied_or_own(scope, decoder.tied_table, {entries, x.width});
+  Value logits = linear(scope, x, weight, output_bias(decoder, entries));
   if (decoder.fixed_bias) logits = shift(loss_scope, logits, decoder.fixed_bias);
   output_logits_and_loss(loss_scope, logits, Criterion::kCrossEntropy, network);
 }

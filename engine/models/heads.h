@@ -3,6 +3,7 @@
 #include <string>
 
 #include "engine/graph/builder.h"
+#include "engine/models/embeddings.h"
 #include "engine/models/network.h"
 
 namespace floorline {
@@ -20,8 +21,8 @@ void find_answer_span(const Scope& root, Value hidden, Network& network);
 
 struct OutputLayer {
   Scope scope;
-  Value tied_table;                     // If there is none, the decoder has a weight of its own.
-  std::vector<std::string> bias_names;  // If any. The last is its name while the table is tied.
+  TiedTable tied_table;
+  std::vector<std::string> bias_names;  // If any. The last is its name while they are tied.
   Value fixed_bias;                     // Optional. It is added outside the module.
 };
 

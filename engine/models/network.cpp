@@ -3,6 +3,9 @@
 #include <fmt/ranges.h>
 
 #include "engine/models/architectures.h"
+#include "engine/models/heads.h"
+#include "engine/models/sentence_heads.h"
+#include "engine/models/settings.h"
 #include "weights/error.h"
 #include "weights/names.h"
 
@@ -25,7 +28,18 @@ constexpr Architecture kArchitectures[] = {
      .build = build_xlm_roberta},
 };
 
-Head head_of(const Config& config, const Architecture& architecture) {
+// What any model type may have, and transformers would build another model from.
+void refuse_other_models(const Config& config) {
+  refuse_key(config, "auto_map", "It names classes of the checkpoint's own, whose code is never run.");
+  refuse_key(config, "quantization_config", "Save the model unquantized.");
+  refuse_key(config, "configuration_files", "Put the config that is meant in the place of this one.");
+  refuse_key(config, "per_layer_config", "All layers must have the same settings.");
+}
+
+}  // namespace
+
+Head head_of(const Config& config) {
+  const Architecture& architecture = architecture_of(config);
   constexpr std::pair<std::string_view, Head> kClassEndings[] = {
       {"ForSequenceClassification", Head::kSequenceClassification},
       {"ForTokenClassification", Head::kTokenClassification},
@@ -46,9 +60,8 @@ Head head_of(const Config& config, const Architecture& architecture) {
        config.source(), classes.front());
 }
 
-}  // namespace
-
 const Architecture& architecture_of(const Config& config) {
+  refuse_other_models(config);
   const std::vector<std::string> known_types = names_of(kArchitectures, &Architecture::model_type);
   if (!config.has("model_type"))
     fail("{}: \"model_type\" is missing. Add it, as one of: {}.", config.source(), fmt::join(known_types, ", "));
@@ -59,10 +72,20 @@ const Architecture& architecture_of(const Config& config) {
        fmt::join(known_types, ", "), model_type, suggest(model_type, known_types));
 }
 
-Network build_network(const Config& config, const WeightSource& weights, std::optional<Head> head) {
+Network build_network(const Config& config, const WeightSource& weights, std::optional<Head> head,
+                      const SentenceFolder* folder) {
   const Architecture& architecture = architecture_of(config);
-  Network network{.model_type = architecture.model_type, .head = head ? *head : head_of(config, architecture)};
+  Network network{.model_type = architecture.model_type, .head = head ? *head : head_of(config)};
+  if (network.head == Head::kSentenceEmbedding) {
+    if (architecture.language_head.value_or(Head::kSeq2SeqLm) == Head::kSeq2SeqLm) refuse_head(config, network);
+    network.head = Head::kNone;
+    architecture.build(config, weights, network);
+    network.head = Head::kSentenceEmbedding;
+    embed_sentences(folder, weights, network);
+    return network;
+  }
   architecture.build(config, weights, network);
+  if (network.head == Head::kSequenceClassification) score_as_saved(folder, config, network);
   return network;
 }
 

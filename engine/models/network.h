@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,10 +21,11 @@ enum class Head {
   kMaskedLm,
   kCausalLm,
   kSeq2SeqLm,
-  kImageClassification
+  kImageClassification,
+  kSentenceEmbedding
 };
 
-inline constexpr std::array<std::pair<std::string_view, Head>, 8> kHeadNames{{
+inline constexpr std::array<std::pair<std::string_view, Head>, 9> kHeadNames{{
     {"none", Head::kNone},
     {"sequence-classification", Head::kSequenceClassification},
     {"token-classification", Head::kTokenClassification},
@@ -31,6 +33,7 @@ inline constexpr std::array<std::pair<std::string_view, Head>, 8> kHeadNames{{
     {"masked-lm", Head::kMaskedLm},
     {"causal-lm", Head::kCausalLm},
     {"seq2seq-lm", Head::kSeq2SeqLm},
+    {"sentence-embedding", Head::kSentenceEmbedding},
     {"image-classification", Head::kImageClassification},
 }};
 
@@ -61,6 +64,18 @@ struct ImageFormat {
   float deviation = 1;
 };
 
+// What a classifier's score is: its label's probability, or a function of that label's logit alone.
+enum class Score { kProbability, kSigmoid, kTanh, kLogit };
+
+// What sentence-transformers does to a text on its way to the model. The default is nothing.
+struct TextFormat {
+  bool always_truncates = false;
+  std::optional<int> max_length;  // In place of the tokenizer's.
+  bool lowercase = false;
+  std::map<std::string, std::string> prompts;  // By name. One goes in front of the text.
+  std::string default_prompt;
+};
+
 // A model's graph, with what it takes to feed it and to read its answer.
 struct Network {
   std::string_view model_type;
@@ -73,8 +88,12 @@ struct Network {
   std::optional<DecoderFormat> decoder;  // If it has an encoder and a decoder.
   bool refuses_token_types = false;      // transformers would use them in a way that is not implemented.
   std::optional<int> end_id;             // The token that ends a generated text.
+  bool pools_without_prompt = false;     // If so, it takes prompt_length.
+  std::string why_no_dropout;            // If transformers would then do what is not implemented.
+  TextFormat text;
   std::optional<Target> target;
   std::vector<std::string> labels;
+  Score score = Score::kProbability;
 
   bool generates() const { return head == Head::kCausalLm || head == Head::kSeq2SeqLm; }
   bool reads_end_tokens() const { return decoder && head == Head::kSequenceClassification; }
@@ -93,8 +112,13 @@ struct Architecture {
 };
 
 const Architecture& architecture_of(const Config& config);
+Head head_of(const Config& config);  // By its "architectures".
 
-// Without a `head`, the config's "architectures" decide. Every weight that the graph needs is checked.
-Network build_network(const Config& config, const WeightSource& weights, std::optional<Head> head);
+class SentenceFolder;
+
+// Without a `head`, the config decides. Every weight that the graph needs is checked. A `folder` is meant for that
+// head.
+Network build_network(const Config& config, const WeightSource& weights, std::optional<Head> head,
+                      const SentenceFolder* folder = nullptr);
 
 }  // namespace floorline

@@ -1,6 +1,10 @@
 #include "engine/models/settings.h"
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
 #include "weights/error.h"
+#include "weights/json_file.h"
 
 namespace floorline {
 
@@ -67,6 +71,22 @@ void require_text(const Config& config, std::string_view key, std::string_view v
 void require_flag(const Config& config, std::string_view key, bool value) {
   if (config.flag(key, value) != value)
     fail("{}: \"{}\": expected {}, found {}, which is not supported.", config.source(), key, value, !value);
+}
+
+void refuse_key(const Config& config, std::string_view key, std::string_view remedy) {
+  if (const nlohmann::json* value = config.find(key); value && !value->empty())
+    fail("{}: \"{}\" is not supported, and is {} here. {}", config.source(), key, excerpt(*value), remedy);
+}
+
+void refuse_other_keys(const Config& config, const std::vector<std::string>& known) {
+  for (const std::string& key : config.keys())
+    if (std::ranges::count(known, key) == 0)
+      refuse_key(config, key, "Take it out only if the answer is not to follow it.");
+}
+
+void refuse_attention_windows(const Config& config) {
+  for (const char* key : {"sliding_window", "attention_chunk_size", "layer_types"})
+    refuse_key(config, key, "Every layer attends to all earlier tokens.");
 }
 
 }  // namespace floorline

@@ -26,4 +26,11 @@ Function read_activation(const Config& config, std::string_view key, std::string
 void require_text(const Config& config, std::string_view key, std::string_view value);
 void require_flag(const Config& config, std::string_view key, bool value);
 
+// For settings that are not implemented at all. A null, or an empty list or object, is no setting.
+void refuse_key(const Config& config, std::string_view key, std::string_view remedy);
+void refuse_other_keys(const Config& config, const std::vector<std::string>& known);
+
+// For a model with a KV cache, which these would make forget tokens.
+void refuse_attention_windows(const Config& config);
+
 }  // namespace floorline

@@ -7,6 +7,7 @@
 #include "engine/models/network.h"
 #include "weights/checkpoint.h"
 #include "weights/error.h"
+#include "weights/inner_path.h"
 #include "weights/names.h"
 #include "weights/random_weights.h"
 
@@ -50,6 +51,15 @@ std::unique_ptr<WeightSource> open_mnist_weights(const std::string& file) {
   return weights;
 }
 
+std::string read_weights_file(const Config& config) {
+  std::string file = config.text("transformers_weights", "");
+  const bool is_safetensors = file.ends_with(".safetensors") || file.ends_with(".safetensors.index.json");
+  if (config.has("transformers_weights") && !(is_safetensors && is_inner_path(file)))
+    fail("{}: \"transformers_weights\": expected a safetensors file or index inside the model's folder, found \"{}\".",
+         config.source(), file);
+  return file;
+}
+
 }  // namespace
 
 ModelSource::ModelSource(std::string name, DownloadProgress progress) : name_(std::move(name)) {
@@ -62,6 +72,7 @@ ModelSource::ModelSource(std::string name, DownloadProgress progress) : name_(st
     kind_ = Kind::kStateDict;
   } else {
     files_ = open_model_files(name_, std::move(progress));
+    sentence_folder_ = SentenceFolder::open(*files_);
   }
 }
 
@@ -69,21 +80,35 @@ std::string ModelSource::local_name() const {
   return kind_ == Kind::kCheckpoint ? std::filesystem::absolute(files_->folder()).string() : name_;
 }
 
+std::string ModelSource::local_transformer() const {
+  return kind_ == Kind::kCheckpoint ? std::filesystem::absolute(files()->folder()).string() : name_;
+}
+
 Config ModelSource::config() const {
   if (is_preset()) return preset_config(name_);
   if (kind_ == Kind::kConfigFile) return Config::read(name_);
   if (kind_ == Kind::kStateDict) return Config::parse(kMnistConfig, name_);
-  const auto path = files_->find("config.json");
-  if (!path) fail("{}. A model is a folder as save_pretrained() writes it.", files_->lacks("config.json"));
+  const auto path = files()->find("config.json");
+  if (const auto adapter = files()->find("adapter_config.json"))
+    fail(
+        "{}: adapters are not supported. Merge it into the weights with PEFT's merge_and_unload(), and save that "
+        "model.",
+        adapter->string());
+  if (!path) fail("{}. A model is a folder as save_pretrained() writes it.", files()->lacks("config.json"));
   return Config::read(*path);
 }
 
-std::unique_ptr<WeightSource> ModelSource::weights(bool random) const {
+std::unique_ptr<WeightSource> ModelSource::weights(bool random, bool with_modules) const {
   if (random || is_preset()) return random_weights(0);
   if (kind_ == Kind::kStateDict) return open_mnist_weights(name_);
   if (kind_ == Kind::kConfigFile)
     fail("{}: a config holds no weights. Name its folder, or pass --random-weights.", name_);
-  return open_checkpoint(*files_, std::string(architecture_of(config()).base_prefix));
+  const Config settings = config();
+  CheckpointParts parts{.file = read_weights_file(settings)};
+  if (with_modules)
+    for (const SentenceModule& module : sentence_folder_->modules())
+      if (module.has_weights()) parts.modules.emplace_back(module.name, &module.files);
+  return open_checkpoint(*files(), std::string(architecture_of(settings).base_prefix), parts);
 }
 
 }  // namespace floorline

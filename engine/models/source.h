@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "engine/models/sentence_folder.h"
 #include "weights/config.h"
 #include "weights/model_files.h"
 #include "weights/weight_source.h"
@@ -21,12 +22,16 @@ class ModelSource {
 
   // A name for the same files that needs no hub, once they have been opened and while this object lives.
   std::string local_name() const;
+  std::string local_transformer() const;  // The same for what transformers reads, which may be a sub-folder.
 
   Config config() const;
-  std::unique_ptr<WeightSource> weights(bool random) const;  // A preset's are always random.
 
-  // Where its tokenizer would be. Null for a preset or a file of weights.
-  const ModelFiles* files() const { return files_.get(); }
+  // A preset's are always random. Those of sentence-transformers' modules are opened only on request.
+  std::unique_ptr<WeightSource> weights(bool random, bool with_modules = false) const;
+
+  // Where its config and its tokenizer would be. Null for a preset or a file of weights.
+  const ModelFiles* files() const { return sentence_folder_ ? &sentence_folder_->transformer_files() : files_.get(); }
+  const SentenceFolder* sentence_folder() const { return sentence_folder_ ? &*sentence_folder_ : nullptr; }
 
  private:
   enum class Kind { kCheckpoint, kPreset, kConfigFile, kStateDict };
@@ -34,6 +39,7 @@ class ModelSource {
   std::string name_;
   Kind kind_ = Kind::kCheckpoint;
   std::unique_ptr<ModelFiles> files_;
+  std::optional<SentenceFolder> sentence_folder_;
 };
 
 }  // namespace floorline

@@ -74,11 +74,14 @@ Placement place_buffers(const Graph& graph) {
   placement.state_bytes = place_in_order<State>(graph, placement, placement.state);
   placement.input_bytes = place_in_order<Input>(graph, placement, placement.inputs);
   place_results(placement);
+  const auto place_if_slice = [&](const Operand& operand) {
+    if (const Slice* slice = graph.source<Slice>(operand.id))
+      placement.offsets[operand.id] = placement.offsets[slice->parent] + slice->first * size_of(operand.dtype);
+  };
   for (const Node& node : graph.nodes)
     for (const std::vector<Operand>& side : {inputs(node.op), outputs(node.op)})
-      for (const Operand& operand : side)
-        if (const Slice* slice = graph.source<Slice>(operand.id))
-          placement.offsets[operand.id] = placement.offsets[slice->parent] + slice->first * size_of(operand.dtype);
+      std::ranges::for_each(side, place_if_slice);
+  for (const Output& output : graph.outputs) place_if_slice(output.value);
   return placement;
 }
 

@@ -6,7 +6,7 @@ namespace floorline {
 
 void prune(Graph& graph) {
   std::vector<bool> needed(graph.tensors.size());
-  for (const Output& output : graph.outputs) needed[output.value.id] = true;
+  for (const Output& output : graph.outputs) needed[graph.owner(output.value.id)] = true;
 
   std::vector<Node> kept;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {

@@ -116,6 +116,23 @@ void check_decoder_inputs(const Batch& batch, const Tensor& ids, const Network& 
           row, *network.end_id);
 }
 
+// Pooling needs a token after the prompt.
+void check_prompt_length(const Tensor& prompt_length, const Tensor& ids, const Tensor* mask) {
+  check_integers("prompt_length", prompt_length);
+  if (prompt_length.size() != 1 || prompt_length.integer(0) < 0)
+    fail("prompt_length: expected one count of tokens for the whole batch, found shape {}.",
+         to_string(prompt_length.shape()));
+  const int64_t length = ids.shape()[1];
+  for (int64_t row = 0; row < ids.shape()[0]; ++row) {
+    int64_t first = 0, last = length - 1;
+    while (mask && mask->real(row * length + first) == 0) ++first;
+    while (mask && mask->real(row * length + last) == 0) --last;
+    if (last - first < prompt_length.integer(0))
+      fail("input {} has no token after its prompt's {}, so there is nothing to pool.", row + 1,
+           prompt_length.integer(0));
+  }
+}
+
 void check_token_input_names(const Batch& batch, const Network& network) {
   std::array<std::string_view, 7> names{"input_ids", "attention_mask"};
   size_t count = 2;
@@ -123,6 +140,7 @@ void check_token_input_names(const Batch& batch, const Network& network) {
     for (const std::string_view name : more) names[count++] = name;
   };
   if (!network.refuses_token_types) allow({"token_type_ids"});
+  if (network.pools_without_prompt) allow({"prompt_length"});
   if (network.decoder) allow({"decoder_input_ids", "decoder_attention_mask"});
   network.target&& network.target->is_span ? allow({"start_positions", "end_positions"}) : allow({"labels"});
   check_input_names(batch, std::span(names).first(count));
@@ -138,6 +156,8 @@ const Tensor& checked_tokens(const Batch& batch, const Network& network) {
     check_same_shape("attention_mask", *mask, ids);
     check_mask("attention_mask", *mask);
   }
+  if (const Tensor* prompt_length = find_tensor(batch, "prompt_length"))
+    check_prompt_length(*prompt_length, ids, find_tensor(batch, "attention_mask"));
   if (batch.contains("start_positions") || batch.contains("end_positions")) check_spans(batch, ids.shape()[0]);
   // A network without token types ignores them, as it does in transformers.
   if (const Tensor* types = find_tensor(batch, "token_type_ids"); types && network.token_types) {

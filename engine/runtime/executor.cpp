@@ -1,10 +1,14 @@
 #include "engine/runtime/executor.h"
 
+#include "weights/error.h"
+
 namespace floorline {
 
 PlanKey arrange_forward_pass(const Batch& batch, const Network& network, const ExecutorOptions& options,
                              BatchLayout& layout) {
   if (options.backward) check_can_train(batch, network);
+  if (options.dropout_seed && !network.why_no_dropout.empty())
+    fail("{}. Set it to 0, or leave out --dropout.", network.why_no_dropout);
   const Extras extras{.loss = has_labels(batch),
                       .probabilities = options.probabilities,
                       .layers = options.layers,

@@ -1,6 +1,7 @@
 #include "engine/runtime/packed_weights.h"
 
 #include <algorithm>
+#include <exception>
 
 #include "engine/passes/size.h"
 #include "kernels/cpu/threads.h"
@@ -20,6 +21,7 @@ void pack(const WeightSource& source, const Weight& weight, const Operand& packe
   const int pieces = ceil_div(padded_rows, piece_rows);
   const size_t piece_size = size_t{1} * piece_rows * packed.stride;
   std::vector<std::vector<float>> scratch(threads);
+  std::vector<std::exception_ptr> failures(threads);  // None may leave its thread.
   const Weight::Reader read = weight.open(source);
 
   cpu::parallel_for(threads, pieces, [&](int piece, int thread) {
@@ -28,7 +30,12 @@ void pack(const WeightSource& source, const Weight& weight, const Operand& packe
     float* const arranged = dense + piece_size;
     const int first_row = piece * piece_rows;
     const int rows = std::min(piece_rows, packed.rows - first_row);
-    read(int64_t{first_row} * packed.width, {dense, size_t{1} * rows * packed.width});
+    try {
+      read(int64_t{first_row} * packed.width, {dense, size_t{1} * rows * packed.width});
+    } catch (...) {
+      failures[thread] = std::current_exception();
+      return;
+    }
 
     std::fill_n(arranged, piece_size, 0.F);
     for (int row = 0; row < rows; ++row) {
@@ -44,6 +51,8 @@ void pack(const WeightSource& source, const Weight& weight, const Operand& packe
                        static_cast<std::byte*>(packed.data) + piece * piece_size * size_of(packed.dtype),
                        size_t{1} * std::min(piece_rows, padded_rows - first_row) * packed.stride);
   });
+  for (const std::exception_ptr& failure : failures)
+    if (failure) std::rethrow_exception(failure);
 }
 
 void pack_onto(const Device& device, const WeightSource& source, const Graph& graph, const Operand& packed) {

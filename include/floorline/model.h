@@ -37,6 +37,8 @@ struct Answer {
   std::string text;   // What was generated, or the answer to a question.
   float score = 0;    // Of the label, or of the answer to a question.
   std::string json;   // All of it, for any head, as `floorline run --json` prints it.
+  std::vector<float> embedding = {};
+  bool is_truncated = false;  // If so, `json` has what the model read.
 };
 
 // These and RunOptions mean what the command's options do.
@@ -68,6 +70,7 @@ struct RunOptions {
   std::optional<float> top_p = {};
   int32_t seed = 0;
   std::optional<int> beams = {};
+  std::optional<std::string> prompt_name = {};  // Of an embedding model's prompts. By default, its default.
 };
 
 struct ModelInfo {

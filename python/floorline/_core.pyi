@@ -26,6 +26,7 @@ class RunOptions:
         top_p: float | None = ...,
         seed: int = ...,
         beams: int | None = ...,
+        prompt_name: str | None = ...,
     ) -> None: ...
 
 class Model:

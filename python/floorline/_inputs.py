@@ -32,6 +32,8 @@ def read_texts(texts: Texts, pair: Texts | None) -> Pairs:
     if pair is None:
         return [(text, None) for text in firsts]
     seconds = _strings("pair", pair)
+    if isinstance(texts, str):
+        firsts *= len(seconds)
     if len(seconds) != len(firsts):
         raise ValueError(f"pair: expected one for each of {len(firsts)} texts, found {len(seconds)}")
     return list(zip(firsts, seconds, strict=True))

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from . import _core
 
-_RUN_OPTIONS = ("truncate", "batch", "max_new_tokens", "beams", "temperature", "top_k", "top_p", "seed")
+_RUN_OPTIONS = ("truncate", "batch", "prompt_name", "max_new_tokens", "beams", "temperature", "top_k", "top_p", "seed")
 
 
 class Answers(list[dict[str, Any]]):
@@ -63,7 +63,7 @@ class Model:
         return f"<floorline.Model {name}: {self.head}, {self.params:,} parameters, on {self.device}>"
 
     @overload
-    def run(self, inputs: str, pair: str | None = None, **options: Any) -> dict[str, Any]: ...
+    def run(self, inputs: str, pair: str | None = None, **options: Any) -> dict[str, Any]: ...  # type: ignore[overload-overlap]
     @overload
     def run(self, inputs: Mapping[str, Any]) -> Arrays: ...  # type: ignore[overload-overlap]
     @overload
@@ -73,8 +73,9 @@ class Model:
     def run(self, inputs: Any = None, pair: Texts | None = None, **options: Any) -> Any:
         """The answer to a text, the answers to several, or for arrays the outputs of one pass.
 
-        Texts take `truncate`, `batch`, `max_new_tokens`, `beams`, `temperature`, `top_k`, `top_p` and `seed`; what
-        is not given is as the checkpoint's generation config says. Arrays may be keywords, as in `run(input_ids=ids)`.
+        One text with a list as its `pair`, such as a query with passages, gives an answer for each of those.
+        Texts take `truncate`, `batch`, `prompt_name`, `max_new_tokens`, `beams`, `temperature`, `top_k`, `top_p` and
+        `seed`; what is not given is as the checkpoint says. Arrays may be keywords, as in `run(input_ids=ids)`.
         """
         if inputs is None:
             inputs, options = options, {}
@@ -84,11 +85,13 @@ class Model:
                 raise TypeError(f"{', '.join(options)}: arrays take no options here. To continue ids, use generate()")
             return self._core.forward(given)
         answers = Answers(map(json.loads, self._core.run(given, _run_options(**options))))
-        return answers[0] if isinstance(inputs, str) else answers
+        return answers[0] if isinstance(inputs, str) and isinstance(pair, str | None) else answers
 
-    def tokenize(self, texts: Texts, pair: Texts | None = None, *, truncate: bool = False) -> Arrays:
+    def tokenize(
+        self, texts: Texts, pair: Texts | None = None, *, truncate: bool = False, prompt_name: str | None = None
+    ) -> Arrays:
         """The texts as one padded batch of arrays."""
-        return self._core.tokenize(read_texts(texts, pair), _run_options(truncate=truncate))
+        return self._core.tokenize(read_texts(texts, pair), _run_options(truncate=truncate, prompt_name=prompt_name))
 
     def generate(self, inputs: Any, **options: Any) -> list[list[int]]:
         """The new ids for each row of arrays, or for each text. The options are those of `run`."""
@@ -97,7 +100,11 @@ class Model:
             return self._core.generate(given, _run_options(**options))
         if self.head not in ("causal-lm", "seq2seq-lm"):
             options.setdefault("max_new_tokens", 1)  # So that it is refused, where `run` would answer.
-        return [json.loads(line)["ids"] for line in self._core.run(given, _run_options(**options))]
+        answers = [json.loads(line) for line in self._core.run(given, _run_options(**options))]
+        for number, answer in enumerate(answers, 1):
+            if cut := answer.get("truncated"):
+                _warn(f"text {number} is cut to {cut['kept_tokens']} of {cut['tokens']} tokens: {cut['text']!r}")
+        return [answer["ids"] for answer in answers]
 
 
 def load(

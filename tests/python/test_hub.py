@@ -75,3 +75,13 @@ def test_huggingface_hub_reads_the_cache_after_a_branch_has_moved(floorline, hub
         assert NEW in library.try_to_load_from_cache(MODEL, file, tmp_path / "hub")
     assert library.try_to_load_from_cache(MODEL, "tokenizer.json", tmp_path / "hub") is library._CACHED_NO_EXIST
     assert library.scan_cache_dir(tmp_path / "hub").warnings == []
+
+
+def test_a_sweep_records_its_commit_and_merges_with_no_other(floorline, hub, tmp_path):
+    first, second = tmp_path / "1.json", tmp_path / "2.json"
+    work = ["bench", MODEL, "--batch", "1,2", "--seq", 4, *CPU, *ONCE]
+    [result] = floorline.document(*work, "--shard", "1/2", "--output", first)["results"]
+    assert result["model_commit"] == OLD
+    hub.main = NEW
+    floorline.text(*work, "--shard", "2/2", "--output", second)
+    assert "another commit" in floorline.error("merge", first, second)

@@ -46,8 +46,9 @@ class Baseline:
         if request["mode"].startswith("onnxruntime"):
             require_runtime(setting)
         setting.apply()
-        self.model = load_model(request, setting, mode.attention)
-        self.inputs = {name: setting.place(tensor).clone() for name, tensor in load_file(request["inputs"]).items()}
+        inputs = load_file(request["inputs"])
+        self.model = load_model(request, setting, mode.attention, int(inputs.pop("prompt_length", 0)))
+        self.inputs = {name: setting.place(tensor).clone() for name, tensor in inputs.items()}
 
         if not request["backward"]:
             self.lifetime.enter_context(mode.without_autograd())  # From here on, so that warm-up is in the timed mode.

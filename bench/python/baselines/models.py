@@ -7,10 +7,12 @@ from safetensors.torch import load_file
 from torch import nn
 from train_mnist import Net
 
+from .sentence import add_sentence_modules
 from .setting import TYPES, CannotRun, Setting
 
 CLASSES = {
     "none": "AutoModel",
+    "sentence-embedding": "AutoModel",
     "sequence-classification": "AutoModelForSequenceClassification",
     "token-classification": "AutoModelForTokenClassification",
     "question-answering": "AutoModelForQuestionAnswering",
@@ -43,14 +45,17 @@ def load_transformer(request: dict[str, Any], setting: Setting, attention: str) 
     config.output_attentions = config.output_hidden_states = False
     if request["head"] == "question-answering":
         config.num_labels = 2
-    if config.is_encoder_decoder:
-        config.encoder_layerdrop = config.decoder_layerdrop = 0.0  # floorline runs every layer.
     model_class = getattr(transformers, CLASSES[request["head"]])
     options = {"dtype": TYPES[setting.dtype], "attn_implementation": attention}
     if request["weights"] is None:
         return model_class.from_config(config, **options), []
     model, report = model_class.from_pretrained(
-        request["weights"], config=config, use_safetensors=True, output_loading_info=True, **options
+        request["weights"],
+        config=config,
+        generation_config=transformers.GenerationConfig(),  # Both sides decode plainly, whatever the checkpoint's says.
+        use_safetensors=True,
+        output_loading_info=True,
+        **options,
     )
     missing = list(report["missing_keys"])
     if hasattr(model, "pooler") and "pooler_output" not in request["outputs"]:
@@ -59,11 +64,17 @@ def load_transformer(request: dict[str, Any], setting: Setting, attention: str) 
     return model, missing
 
 
-def load_model(request: dict[str, Any], setting: Setting, attention: str) -> Any:
+def load_model(request: dict[str, Any], setting: Setting, attention: str, prompt_length: int = 0) -> Any:
     if request["config"]["model_type"] == "mnist":
         model, missing = load_mnist_net(Path(request["weights"]))
     else:
         model, missing = load_transformer(request, setting, attention)
+    if "sentence" in request:
+        missing += add_sentence_modules(model, request["sentence"], prompt_length)
+    if "added_weights" in request:
+        added = load_file(request["added_weights"])
+        model.load_state_dict(added, strict=False)
+        missing = [name for name in missing if name not in added]
     if missing:
         raise CannotRun(f"not comparable: PyTorch found no {min(missing)} among the weights.")
 

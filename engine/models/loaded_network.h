@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/models/network.h"
+#include "engine/models/source.h"
+
+namespace floorline {
+
+struct NetworkOptions {
+  std::optional<Head> head;
+  bool random_weights = false;
+  bool seeds_missing_head = false;  // For measuring, where the answer does not count.
+};
+
+struct LoadedNetwork {
+  Network network;
+  std::unique_ptr<WeightSource> weights;
+  std::vector<Parameter> parameters;  // All that it reads.
+  std::vector<std::string> seeded;    // The names of those that the checkpoint lacks.
+  std::vector<std::string> notices;   // Where the checkpoint and the network do not match.
+};
+
+// Builds the network that a model's files describe, and opens its weights.
+LoadedNetwork load_network(const ModelSource& source, const NetworkOptions& options);
+
+}  // namespace floorline
