@@ -73,6 +73,14 @@ Tensor whole_texts(const Generator& generator, const std::vector<Ids>& continuat
   return {{rows, length}, ids};
 }
 
+std::string repeated_latency_text(const Options& options, Generator& generator) {
+  generator.keep_needed_passes();
+  Measurement measurement =
+      measure(generator, {.warmup = options.warmup, .runs = options.runs}, options.probe.value_or(Probe::kNone));
+  if (generator.options().rules.decoding.searches()) measurement.phases.clear();  // No pass of a search gives a token.
+  return latency_text(measurement);
+}
+
 // So that the error names the text.
 void check_room(const Texts& texts, const GeneratorOptions& options, const Network& network) {
   for (const TextRow& row : texts.rows)
@@ -137,9 +145,7 @@ void run_generation(const Options& options, const LoadedModel& loaded) {
     const std::vector<Ids> continuations = generate_and_print(options, generator, workload->texts, pace);
     if (!options.save_file.empty())
       write_safetensors(options.save_file, {{"sequences", whole_texts(generator, continuations)}});
-    generator.keep_needed_passes();
-    summary = repeats ? latency_text(measure(generator, {.warmup = options.warmup, .runs = options.runs},
-                                             options.probe.value_or(Probe::kNone)))
+    summary = repeats                        ? repeated_latency_text(options, generator)
               : loaded.setup.device.emulated ? latency_text({})
                                              : pace.to_text();
   }

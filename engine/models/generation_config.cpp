@@ -154,10 +154,14 @@ GenerationConfig read_generation_config(const Config& file, const Network& netwo
     config.rules.start_id = file.integer(key, network.decoder->start_id, 0, network.vocabulary.value - 1);
   }
 
+  const bool renormalizes = file.flag("renormalize_logits", false);
   if (beams > 1) {
     decoding.search = read_search(file, beams, end_count, network.vocabulary);
-    decoding.renormalizes = file.flag("renormalize_logits", false);
+    decoding.renormalizes = renormalizes;
   }
+  // In generate(), decay makes a banned end token's score NaN. Greedy search takes that as the largest, and the other
+  // methods have no answer that is defined.
+  decoding.rules.decay_lifts_bans = decoding.rules.decay_factor > 1 && beams == 1 && !samples && !renormalizes;
   if (samples) {
     Filters filters = read_filters(file, choices);
     if (beams > 1) filters.least_kept = std::max(2, 1 + end_count);

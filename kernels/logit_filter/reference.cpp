@@ -50,9 +50,10 @@ class SortedTokens {
 
   // Equals that do not all fit are all left out.
   int count_within(double entropy) const {
-    for (const Token& token : tokens_)
-      if ((entropy -= token.entropy()) < 0)
-        return std::ranges::find(tokens_, token.order, &Token::order) - tokens_.begin();
+    for (const Token& token : tokens_) {
+      entropy -= token.entropy();
+      if (entropy < 0) return std::ranges::find(tokens_, token.order, &Token::order) - tokens_.begin();
+    }
     return std::ssize(tokens_);
   }
 

@@ -19,6 +19,7 @@ struct RuleSettings {
   bool makes_finite = false;
   int decay_start = 0;  // For each new token past this many, an end token's score gains by the factor.
   double decay_factor = 1;
+  bool decay_lifts_bans = false;  // An end token that is ruled out then gets infinity.
 
   bool operator==(const RuleSettings&) const = default;
 };
@@ -26,8 +27,7 @@ struct RuleSettings {
 // transformers' logits processors, in its order: biases, the two penalties, the two n-gram rules, banned phrases, the
 // least length, forced tokens, making finite, decay, and suppressed tokens. What is ruled out gets -infinity.
 //
-// Row r continues prompt r % prompts. As in transformers, only a prompt's first beam has the prompt penalty, and decay
-// makes an end token that is ruled out certain (there its score is NaN, which counts as the largest).
+// Row r continues prompt r % prompts. As in transformers, only a prompt's first beam has the prompt penalty.
 //
 // A table of phrases has one in each row, with kNoToken in front of the shorter ones. A phrase bears on its last token
 // when the text ends with the others, and is no shorter than the whole phrase. All lists and tables are optional.

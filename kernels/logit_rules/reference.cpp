@@ -65,8 +65,9 @@ void apply_reference_rules(const LogitRules& op, int row, std::span<double> scor
     for (double& score : scores) score = std::isnan(score) ? 0 : std::clamp<double>(score, -FLT_MAX, FLT_MAX);
   if (const int start = lengths.first + settings.decay_start; settings.decay_factor != 1 && length > start) {
     for (const int id : listed_in(op.end_tokens)) {
+      if (scores[id] == -INFINITY && settings.decay_lifts_bans) scores[id] = INFINITY;
+      if (!std::isfinite(scores[id])) continue;
       scores[id] += std::abs(scores[id]) * (std::pow(settings.decay_factor, length - start) - 1);
-      if (std::isnan(scores[id])) scores[id] = INFINITY;
       if (std::abs(scores[id]) > FLT_MAX) scores[id] *= INFINITY;
     }
   }

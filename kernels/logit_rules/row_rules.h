@@ -123,8 +123,11 @@ class RowRules {
   FL_TEAM void favor_ending(double gain) const {
     Team::for_each(op_.end_tokens.rows, [&](int i) {
       float& score = scores_[op_.end_tokens.index(i)];
-      const double raised = score + fabsf(score) * gain;
-      score = raised != raised ? INFINITY : static_cast<float>(raised);
+      if (fabsf(score) <= FLT_MAX) {
+        score = static_cast<float>(score + fabsf(score) * gain);
+      } else if (score < 0 && op_.settings.decay_lifts_bans) {
+        score = INFINITY;
+      }
     });
   }
 

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "kernels/workbench/check.h"
 #include "tests/engine/tiny_models.h"
 #include "tests/support/devices.h"
 #include "tests/support/errors.h"
@@ -243,6 +244,27 @@ TEST_P(Generation, ASearchIsTheSameWithEachSwitchAndOnEitherDevice) {
     EXPECT_EQ(generator.generate(), expected);
     EXPECT_TRUE(generator.phases().back().plan().placement.inputs.empty());
     EXPECT_EQ(generator.phases().back().bound->is_captured(), GetParam() == DeviceKind::kCuda);
+  }
+}
+
+// As a real GPU has them do, at the shapes that a plan gives them.
+TEST_P(Generation, TheStepsOfASearchPassTheCheckBeforeTheirFirstUse) {
+  GeneratorOptions options = searching(3);
+  options.rules.decoding.biases = {{{4, 5}, 1.F}};
+  options.rules.decoding.banned = {{6}, {7, 8, 9}};
+  options.rules.decoding.filters = Filters{.top_k = 9};
+  for (const TinyModel& model : {tiny, tiny_model("tiny-bart", Head::kSeq2SeqLm)}) {
+    Generator generator(model.load(device), options);
+    generator.load(one_prompt({0, 17, 30}));
+    std::set<std::string> checked;
+    for (const Phase& phase : generator.phases()) {
+      const Plan& plan = phase.plan();
+      for (size_t i = 0; i < plan.steps.size(); ++i) {
+        const Op& op = plan.graph.nodes[i].op;
+        if (!checked.insert(describe(op)).second) continue;
+        EXPECT_EQ(find_fault(op, plan.steps[i].kernel, *device), std::nullopt) << describe(op);
+      }
+    }
   }
 }
 

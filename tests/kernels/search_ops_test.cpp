@@ -92,7 +92,8 @@ TEST_P(SearchOps, LogitRulesInSeededMixtures) {
                    .forced_first = sometimes(4, -1),
                    .makes_finite = sometimes(true, false),
                    .decay_start = 1,
-                   .decay_factor = sometimes(round == 0 ? 1.01 : 1.5, 1.0)};
+                   .decay_factor = sometimes(round == 0 ? 1.01 : 1.5, 1.0),
+                   .decay_lifts_bans = round % 4 < 2};
     check_variants(op, [&](const Op& seeded) {
       const auto& rules = std::get<LogitRules>(seeded);
       if (round % 2 == 1) spoil_some(rules.logits);
@@ -127,7 +128,7 @@ TEST_P(SearchOps, LogitFilter) {
 }
 
 TEST_P(SearchOps, BeamStepAtTheSizesOfModels) {
-  for (const char* shape : {"1x4x50264", "2x3x4097+sample", "1x64x2", "3x2x5"}) check_variants(shaped<BeamStep>(shape));
+  for (const char* shape : {"1x4x50264", "2x3x4097+sample", "1x33x2", "3x2x5"}) check_variants(shaped<BeamStep>(shape));
 }
 
 // With so few tokens, candidates often end their texts, and often tie.

@@ -159,6 +159,8 @@ def test_the_text_that_leaves_no_room_is_named(floorline, tmp_path):
 def test_the_latency_of_a_search_is_of_all_of_it(floorline):
     printed = floorline.text("run", TINY_GPT2, "the cat", "--beams", 3)
     assert re.fullmatch(r"the cat.+\nlatency  \S+ [µm]s for a search with 3 beams \(1 run\)\n", printed, re.S)
+    repeated = floorline.text("run", TINY_GPT2, "the cat", "--beams", 3, "--runs", 2)
+    assert repeated.splitlines()[-1].startswith("latency")
 
 
 def test_repeated_runs_make_only_the_passes_that_the_text_needed(floorline, tmp_path):

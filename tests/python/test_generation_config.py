@@ -45,7 +45,7 @@ HONOURED = {
     "remove_invalid_values": (True, {"min_new_tokens": 7, "exponential_decay_length_penalty": [2, 1.1]}),
     "num_beams": (4, {}),
     "length_penalty": (-0.5, BEAMS | {"eos_token_id": [END, 5, 6]}),
-    "early_stopping": (True, BEAMS | {"eos_token_id": [END, 5, 6], "length_penalty": 2.0}),
+    "early_stopping": (True, BEAMS | {"eos_token_id": [END, 5, 9, 13], "length_penalty": 2.0}),
     "renormalize_logits": (True, BEAMS | ENDLESS | {"repetition_penalty": 3.0, "suppress_tokens": [3, 7, 9, 13]}),
 }
 HONOURED_AFTER_AN_ENCODER = {"decoder_start_token_id", "bos_token_id"}
@@ -230,7 +230,7 @@ def test_refused_keys_pass_at_values_that_do_nothing(gpt2):
 @pytest.mark.parametrize("early_stopping", [True, False, "never"])
 def test_searches_stop_as_in_generate(tiny, early_stopping):
     for length_penalty in (0.0, 3.0):
-        search = {"early_stopping": early_stopping, "length_penalty": length_penalty, "eos_token_id": [END, 5, 6]}
+        search = {"early_stopping": early_stopping, "length_penalty": length_penalty, "eos_token_id": [END, 9, 13]}
         assert tiny.write(USUAL | BEAMS | search).found() == tiny.expected(), length_penalty
 
 
@@ -247,6 +247,12 @@ def mixture(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_mixtures_of_keys(tiny, seed):
     assert tiny.write(mixture(seed)).found() == tiny.expected(), mixture(seed)
+
+
+@pytest.mark.parametrize("options", [{"beams": 3}, {"temperature": 1}], ids=str)
+def test_where_decay_gives_generate_nan_the_least_length_holds(gpt2, options):
+    gpt2.write(USUAL | {"min_new_tokens": 7, "exponential_decay_length_penalty": [2, 1.5], "renormalize_logits": True})
+    assert min(map(len, gpt2.found(**options))) > 7
 
 
 def test_the_cuda_kernels_give_the_same(tiny, emulated, tmp_path):
