@@ -19,11 +19,12 @@ struct OneThread {
     for (int i = 0; i < count; ++i) visit(i);
   }
 
-  // Gives the whole team `start` combined with term(0) to term(count - 1). `start` must be neutral.
-  template <typename Value, typename Term, typename Combine>
-  static Value fold(int count, Value start, const Term& term, const Combine& combine) {
-    for (int i = 0; i < count; ++i) start = combine(start, term(i));
-    return start;
+  // Shares out take(value, 0) to take(value, count - 1), and gives the whole team its members' values combined. Each
+  // starts from `value`, which must be neutral.
+  template <typename Value, typename Take, typename Combine>
+  static Value fold(int count, Value value, const Take& take, const Combine&) {
+    for (int i = 0; i < count; ++i) take(value, i);
+    return value;
   }
 };
 

@@ -84,10 +84,14 @@ struct Team {
                                          int first_key, int step) {
     Pack<T> keys[kKeysInFlight] = {};
     Pack<T> values[kKeysInFlight] = {};
+    int owners[kKeysInFlight] = {};  // All are asked for at once, or each key's loads would wait for its own.
+#pragma unroll
+    for (int n = 0; kHasOwners && n < kKeysInFlight; ++n)
+      owners[n] = op.owners.row<int32_t>(lane.sequence)[min(first_key + n * step, position)];
 #pragma unroll
     for (int n = 0; n < kKeysInFlight; ++n) {
       if (const int key = first_key + n * step; key <= lane.last_key) {
-        const int64_t to_owner = kHasOwners ? (op.rows_to(lane.sequence, key) - key) * lane.stride : 0;
+        const int64_t to_owner = kHasOwners ? op.shape.rows(owners[n] - lane.sequence) * lane.stride : 0;
         keys[n] = load_pack(lane.key(key) + to_owner);
         values[n] = load_pack(lane.value(key) + to_owner);
       }

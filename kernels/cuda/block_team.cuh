@@ -13,10 +13,10 @@ struct BlockTeam {
     __syncthreads();
   }
 
-  template <typename Value, typename Term, typename Combine>
-  static __device__ __forceinline__ Value fold(int count, Value start, const Term& term, const Combine& combine) {
-    for (int i = threadIdx.x; i < count; i += kThreads) start = combine(start, term(i));
-    return reduce<kThreads>(start, combine);
+  template <typename Value, typename Take, typename Combine>
+  static __device__ __forceinline__ Value fold(int count, Value value, const Take& take, const Combine& combine) {
+    for (int i = threadIdx.x; i < count; i += kThreads) take(value, i);
+    return reduce<kThreads>(value, combine);
   }
 };
 

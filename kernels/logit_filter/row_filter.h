@@ -1,7 +1,8 @@
 #pragma once
 
 // The filters on one row of scores, in place. Nothing is sorted: each comes down to the least rank that it keeps, which
-// is found a bit at a time, with a sweep over the row for each bit.
+// is found a bit at a time, with a sweep over the row for each bit. Most GPUs are slow in fp64, so a sweep weighs only
+// the tokens that are still in doubt, and counts are integers.
 
 #include <cmath>
 
@@ -36,7 +37,7 @@ class RowFilter {
     constexpr uint32_t operator()(float score) const { return rank_of_float(score); }
   };
   struct One {
-    constexpr double operator()(float) const { return 1; }
+    constexpr int operator()(float) const { return 1; }
   };
   struct Probability {
     float largest;
@@ -52,19 +53,19 @@ class RowFilter {
   FL_TEAM RowFilter(float* scores, int width, int least_kept)
       : scores_(scores), width_(width), least_kept_(least_kept) {}
 
-  // Over the tokens that are left.
-  template <typename Term>
-  FL_TEAM double sum(const Term& term) const {
-    return Team::fold(
-        width_, 0.0, [&](int id) { return scores_[id] > -INFINITY ? term(scores_[id]) : 0.0; },
-        [](double a, double b) { return a + b; });
+  // Over those of the tokens that are left which count.
+  template <typename Term, typename Counts = One>
+  FL_TEAM auto sum(const Term& term, const Counts& counts = {}) const {
+    using Sum = decltype(term(0.F));
+    const auto take = [&](Sum& total, int id) {
+      if (const float score = scores_[id]; score > -INFINITY && counts(score)) total += term(score);
+    };
+    return Team::fold(width_, Sum{}, take, [](Sum a, Sum b) { return a + b; });
   }
 
   FL_TEAM Probability softmax() const {
-    const Probability unscaled{
-        Team::fold(
-            width_, -INFINITY, [&](int id) { return scores_[id]; }, [](float a, float b) { return fmaxf(a, b); }),
-        0};
+    const auto take = [&](float& largest, int id) { largest = fmaxf(largest, scores_[id]); };
+    const Probability unscaled{Team::fold(width_, -INFINITY, take, [](float a, float b) { return fmaxf(a, b); }), 0};
     return {unscaled.largest, log(sum(unscaled))};
   }
 
@@ -75,16 +76,26 @@ class RowFilter {
   // The highest rank from which the weights add up to `goal`, or 0 if there is none.
   template <typename Rank, typename Weigh>
   FL_TEAM uint32_t rank_to_reach(double goal, const Rank& rank, const Weigh& weigh) const {
-    uint32_t found = 0;
-    for (uint32_t bit = 1U << 31; bit > 0; bit /= 2)
-      if (sum([&](float score) { return rank(score) >= (found | bit) ? weigh(score) : 0.0; }) >= goal) found |= bit;
+    uint32_t found = 0, highest = UINT32_MAX;
+    double above_highest = 0;
+    for (uint32_t bit = 1U << 31; bit > 0; bit /= 2) {
+      const uint32_t tried = found | bit;
+      const double reached =
+          above_highest + sum(weigh, [&](float score) { return rank(score) - tried <= highest - tried; });
+      if (reached >= goal) {
+        found = tried;
+      } else {
+        highest = tried - 1;
+        above_highest = reached;
+      }
+    }
     return found;
   }
 
   // Keeps those that are wanted, and the first `count` by rank.
   template <typename Rank, typename IsWanted>
   FL_TEAM void keep(int count, const Rank& rank, const IsWanted& is_wanted) const {
-    const bool are_enough = sum([&](float score) { return is_wanted(score) ? 1.0 : 0.0; }) >= count;
+    const bool are_enough = sum(One(), is_wanted) >= count;
     const uint32_t least = are_enough ? UINT32_MAX : rank_to_reach(count, rank, One());
     Team::for_each(width_, [&](int id) {
       if (const float score = scores_[id]; score > -INFINITY && rank(score) < least && !is_wanted(score))
@@ -125,9 +136,10 @@ class RowFilter {
 
   FL_TEAM void keep_typical(double mass) const {
     const Probability probability = softmax();
-    const double typical = entropy(probability);
+    // How far below the largest score the surprise equals the entropy.
+    const auto typical = static_cast<float>(entropy(probability) - probability.log_total);
     const auto by_nearness = [&](float score) {
-      return rank_of_float(static_cast<float>(-fabs(probability.surprise(score) - typical)));
+      return rank_of_float(-fabsf((score == probability.largest ? 0 : probability.largest - score) - typical));
     };
     keep_mass(mass, by_nearness, probability);
   }

@@ -69,10 +69,10 @@ class RowRules {
   }
 
   FL_TEAM bool bears(const Operand& phrases, int row) const {
-    const int32_t* ids = phrases.row<int32_t>(row);
-    int size = phrases.width;
-    for (; *ids == LogitRules::kNoToken; ++ids) --size;
-    return size <= text_.size && text_ends_with(ids, size - 1);
+    const int32_t* last = phrases.row<int32_t>(row) + phrases.width - 1;
+    for (int back = 1; back < phrases.width && last[-back] != LogitRules::kNoToken; ++back)
+      if (back >= text_.size || last[-back] != text_.ids[text_.size - back]) return false;
+    return true;
   }
 
   // The first phrase for a token adds the biases of them all.
