@@ -24,6 +24,9 @@ void refuse_other_methods(const Config& file, int beams, bool samples) {
                                   {"watermarking_config", "watermarking"},
                                   {"constraints", "constrained beam search"},
                                   {"force_words_ids", "constrained beam search"},
+                                  {"decoder", "a nested config"},
+                                  {"generator", "a nested config"},
+                                  {"text_config", "a nested config"},
                                   {"assistant_early_exit", "drafting with the first layers"},
                                   {"assistant_ensemble_weight", "mixing in a draft model"}})
     refuse_if(file.has(key), key, what);
@@ -132,6 +135,9 @@ Config generation_file_of(const ModelSource& source, const Network& network) {
   Config config = source.config();
   const bool owns_folder = std::filesystem::path(config.source()).filename() == "config.json";
   if (!owns_folder || !network.generates()) return config;
+  if (constexpr std::string_view kOwnCode = "custom_generate/generate.py"; source.files()->has(kOwnCode))
+    fail("{}/{}: a checkpoint's own code is never run. Remove it to generate as transformers does without it.",
+         source.files()->name(), kOwnCode);
   const std::optional<std::filesystem::path> path = source.files()->find("generation_config.json");
   return path ? Config::read(*path) : config;
 }

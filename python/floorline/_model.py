@@ -63,7 +63,7 @@ class Model:
         return f"<floorline.Model {name}: {self.head}, {self.params:,} parameters, on {self.device}>"
 
     @overload
-    def run(self, inputs: str, pair: str | None = None, **options: Any) -> dict[str, Any]: ...  # type: ignore[overload-overlap]
+    def run(self, inputs: str, pair: str | None = None, **options: Any) -> dict[str, Any]: ...
     @overload
     def run(self, inputs: Mapping[str, Any]) -> Arrays: ...  # type: ignore[overload-overlap]
     @overload

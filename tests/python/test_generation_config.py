@@ -10,7 +10,7 @@ import floorline as package
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
-from support import TINY_GPT2
+from support import TINY_GPT2, copy_with_config
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # transformers' advice on lengths.
 
@@ -219,6 +219,15 @@ def test_a_refused_key_is_named_and_stops_only_generation(gpt2, key):
 def test_a_key_with_no_effect_has_none_in_generate(gpt2, key):
     without = gpt2.write(USUAL).found(PROMPTS[1:2])
     assert gpt2.write(USUAL | {key: NO_EFFECT[key]}).expected(PROMPTS[1:2]) == gpt2.found(PROMPTS[1:2]) == without
+
+
+@pytest.mark.parametrize("name", ["custom_generate/generate.py", "decoder", "generator", "text_config"])
+def test_code_and_nested_configs_are_refused(floorline, tmp_path, name):
+    folder = copy_with_config(TINY_GPT2, tmp_path, **{} if "/" in name else {name: {"num_beams": 2}})
+    if "/" in name:
+        (folder / name).parent.mkdir()
+        (folder / name).touch()
+    assert name in floorline.error("run", folder, "the cat")
 
 
 def test_refused_keys_pass_at_values_that_do_nothing(gpt2):
