@@ -32,6 +32,25 @@ def config():
     yield {"model_type": "mnist"}
 
 
+def folder():
+    def config_of(model):
+        return {"config.json": json.loads((FIXTURES / model / "config.json").read_text())}
+
+    rules = {"num_beams": 2, "eos_token_id": [2, 3], "bad_words_ids": [[4, 5]], "sequence_bias": [[[4], 1.5]]}
+    rules |= {"max_length": 9, "forced_eos_token_id": 2, "exponential_decay_length_penalty": [2, 1.5], "min_p": 0.1}
+    for model in ("tiny-gpt2", "tiny-bart"):
+        yield config_of(model) | {"generation_config.json": rules | {"do_sample": model == "tiny-gpt2"}}
+    kinds = ["Transformer", "Pooling", "Dense", "Normalize"]
+    modules = [{"type": f"sentence_transformers.{kind}", "path": str(i or "")} for i, kind in enumerate(kinds)]
+    yield config_of("tiny-bert") | {
+        "modules.json": modules,
+        "config_sentence_transformers.json": {"prompts": {"a": "b"}, "default_prompt_name": "a", "truncate_dim": 3},
+        "sentence_bert_config.json": {"max_seq_length": 9, "do_lower_case": True},
+        "1/config.json": {"pooling_mode": ["cls", "max"], "include_prompt": False},
+        "2/config.json": {"out_features": 5, "use_residual": True, "activation_function": "torch.nn.GELU"},
+    }
+
+
 def tokenizer():
     folder = FIXTURES / "tokenizers"
     for kind in ("word_piece", "byte_pairs", "unigram"):
@@ -73,7 +92,7 @@ def tuning():
     yield from (stored | {"versions": {"instruction_set": name}} for name in ("SCALAR", "EMU128", "SSE2"))
 
 
-for target in (safetensors, config, tokenizer, sentencepiece, idx, texts, results, tuning):
+for target in (safetensors, config, folder, tokenizer, sentencepiece, idx, texts, results, tuning):
     (FOLDER / target.__name__).mkdir(parents=True)
     for number, seed in enumerate(target()):
         contents = seed if isinstance(seed, bytes) else json.dumps(seed, separators=(",", ":")).encode()

@@ -12,7 +12,8 @@
 #include "bench/results/result_file.h"
 #include "bench/results/text.h"
 #include "bench/sweep/record.h"
-#include "engine/models/network.h"
+#include "engine/models/generation_config.h"
+#include "engine/models/loaded_network.h"
 #include "engine/runtime/cost.h"
 #include "engine/runtime/model.h"
 #include "kernels/workbench/tuning_cache.h"
@@ -67,6 +68,28 @@ void fuzz_config(const fs::path& folder, std::string_view bytes) {
   Model(std::move(network), std::move(weights), cpu(), {}).ops_of(key);
 }
 
+// An object from the files' names to their texts or their JSON.
+void put_files(const fs::path& folder, std::string_view bytes, std::initializer_list<const char*> names) {
+  const nlohmann::json files = parse_json(bytes, "input");
+  for (const char* name : names) {
+    if (const auto file = files.find(name); file != files.end()) {
+      fs::create_directories((folder / name).parent_path());
+      put_file(folder / name, file->is_string() ? file->get<std::string>() : file->dump());
+    }
+  }
+}
+
+// The settings beside a config: those of generation, and sentence-transformers'.
+void fuzz_folder(const fs::path& folder, std::string_view bytes) {
+  put_files(folder, bytes,
+            {"config.json", "generation_config.json", "modules.json", "config_sentence_transformers.json",
+             "sentence_bert_config.json", "1/config.json", "2/config.json"});
+  const ModelSource source(folder);
+  const Network network = load_network(source, {.random_weights = true}).network;
+  count_params(network.graph);
+  if (network.generates()) read_generation_config(generation_file_of(source, network), network, {});
+}
+
 void use_tokenizer(const fs::path& folder) {
   const Tokenizer tokenizer(*open_model_files(folder));
   for (const char* text :
@@ -81,13 +104,10 @@ void use_tokenizer(const fs::path& folder) {
   }
 }
 
-// An object from the files' names to their texts or their JSON.
 void fuzz_tokenizer(const fs::path& folder, std::string_view bytes) {
-  const nlohmann::json files = parse_json(bytes, "input");
-  for (const char* name : {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json",
-                           "config.json", "vocab.txt", "vocab.json", "merges.txt"})
-    if (const auto file = files.find(name); file != files.end())
-      put_file(folder / name, file->is_string() ? file->get<std::string>() : file->dump());
+  put_files(folder, bytes,
+            {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "config.json",
+             "vocab.txt", "vocab.json", "merges.txt"});
   use_tokenizer(folder);
 }
 
@@ -138,8 +158,9 @@ void fuzz_tuning(const fs::path& folder, std::string_view bytes) {
 
 using Target = void (*)(const fs::path&, std::string_view);
 
-constexpr Names<Target, 8> kTargets{{{"safetensors", fuzz_safetensors},
+constexpr Names<Target, 9> kTargets{{{"safetensors", fuzz_safetensors},
                                      {"config", fuzz_config},
+                                     {"folder", fuzz_folder},
                                      {"tokenizer", fuzz_tokenizer},
                                      {"sentencepiece", fuzz_sentencepiece},
                                      {"idx", fuzz_idx},
