@@ -2,14 +2,28 @@ import os
 import sys
 
 import pytest
-from support import Program
+from support import BUILD, Program
+
+# The files that check answers and refusals alone, and so may share the machine.
+SIDE_BY_SIDE = """
+    architectures bart checkpoints commands config_keys disassembly entities generation generation_config images install
+    layout long_input nvidia_libraries python_files pytorch refusals sentence_models stored_weights tokenizers
+    tuned_plans
+"""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.stem.removeprefix("test_") not in SIDE_BY_SIDE.split():
+            item.add_marker("alone")
 
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     os.environ["FLOORLINE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     # Each comparison imports PyTorch anew, which takes three times as long with no bytecode.
-    os.environ["PYTHONPYCACHEPREFIX"] = str(tmp_path_factory.mktemp("bytecode"))
+    os.environ["PYTHONPYCACHEPREFIX"] = str(BUILD / "bytecode")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
@@ -43,6 +57,8 @@ def compare(floorline, transformers):
 
 
 def pytest_sessionfinish(session):
+    if hasattr(session.config, "workerinput"):  # The process that deals out the tests hears of every skip.
+        return
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
     if skipped and os.environ.get("FLOORLINE_TEST_STRICT"):
         print("\nFLOORLINE_TEST_STRICT is set, so no test may skip.")
