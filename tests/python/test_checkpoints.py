@@ -157,7 +157,7 @@ def test_an_answer_is_the_span_that_pytorchs_logits_pick(floorline, transformers
 
 def test_transformers_reads_what_floorline_fetched(floorline, transformers, tmp_path):
     model, text = "sentence-transformers/all-MiniLM-L6-v2", "A sentence to embed."
-    [answer] = floorline.lines("run", model, text, *ONCE, env={"HF_HUB_CACHE": os.fspath(tmp_path)})
+    [answer] = floorline.lines("run", model, text, "--head", "none", *ONCE, env={"HF_HUB_CACHE": os.fspath(tmp_path)})
     offline = {"cache_dir": tmp_path, "local_files_only": True}
     encoded = transformers.AutoTokenizer.from_pretrained(model, **offline)(text, return_tensors="pt")
     hidden = transformers.AutoModel.from_pretrained(model, **offline)(**encoded).last_hidden_state
