@@ -26,7 +26,8 @@ std::string encoding_text(const Encoding& encoding, const Tokenizer& tokenizer) 
 
 void tokenize_command(const Options& options) {
   const ModelSource source(options.models.front(), show_download);
-  const TextFormat format = source.sentence_folder() ? source.sentence_folder()->text_format() : TextFormat();
+  const SentenceFolder* folder = source.sentence_folder();
+  const TextFormat format = folder && folder->supported_head() ? folder->text_format() : TextFormat();
   const std::string prompt = choose_prompt(format, options.prompt_name);
   const std::unique_ptr<Tokenizer> tokenizer = load_tokenizer(source, format);
   const std::unique_ptr<TextReader> reader = open_texts(options);

@@ -38,7 +38,7 @@ Json describe_for_python(const ModelSource& source, const NetworkOptions& option
   Json json{{"config", Json::parse(source.config().json_text())}, {"head", name_in(kHeadNames, loaded.network.head)}};
   if (loaded.network.head == Head::kSentenceEmbedding)
     json["sentence"] =
-        sentence_modules_json(sentence && sentence->is_meant_for(loaded.network.head) ? sentence : nullptr);
+        sentence_modules_json(sentence && sentence->supported_head() == loaded.network.head ? sentence : nullptr);
 
   const auto is_added = [&](const Parameter& parameter) {
     const std::string& name = parameter.names.front();

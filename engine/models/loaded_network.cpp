@@ -117,7 +117,7 @@ LoadedNetwork load_network(const ModelSource& source, const NetworkOptions& opti
   const Config config = source.config();
   const SentenceFolder* folder = source.sentence_folder();
   const Head head = options.head ? *options.head : folder ? folder->head() : head_of(config);
-  if (folder && !folder->is_meant_for(head)) folder = nullptr;
+  if (folder && folder->supported_head() != head) folder = nullptr;
 
   const bool has_head = head != Head::kNone && head != Head::kSentenceEmbedding;
   auto weights = std::make_unique<CompletedWeights>(source.weights(options.random_weights, folder != nullptr),

@@ -28,12 +28,6 @@ SentenceModule read_module(const Config& entry, size_t index, const ModelFiles& 
   return {entry.source(), type, fmt::format("{}_{}", index, class_of(type)), Subfolder(files, path)};
 }
 
-std::optional<Head> head_for_kind(const Config& settings) {
-  const std::string kind = settings.text("model_type", "SentenceTransformer");
-  if (kind == "SentenceTransformer") return Head::kSentenceEmbedding;
-  return kind == "CrossEncoder" ? std::optional(Head::kSequenceClassification) : std::nullopt;
-}
-
 // The transformer must hand on what its task usually does.
 void check_transformer(const Config& config, bool is_reranker) {
   refuse_other_keys(config,
@@ -78,10 +72,14 @@ std::optional<SentenceFolder> SentenceFolder::open(const ModelFiles& files) {
   return SentenceFolder(read_if_present(files, "config_sentence_transformers.json"), std::move(modules));
 }
 
-bool SentenceFolder::is_meant_for(Head head) const { return head_for_kind(settings_) == head; }
+std::optional<Head> SentenceFolder::supported_head() const {
+  const std::string kind = settings_.text("model_type", "SentenceTransformer");
+  if (kind == "SentenceTransformer") return Head::kSentenceEmbedding;
+  return kind == "CrossEncoder" ? std::optional(Head::kSequenceClassification) : std::nullopt;
+}
 
 Head SentenceFolder::head() const {
-  if (const std::optional<Head> head = head_for_kind(settings_)) return *head;
+  if (const std::optional<Head> head = supported_head()) return *head;
   fail("{}: \"model_type\": expected SentenceTransformer or CrossEncoder, found \"{}\", which is not supported. {}",
        settings_.source(), settings_.text("model_type", ""), kRunsTransformerAlone);
 }

@@ -32,8 +32,8 @@ class SentenceFolder {
   const ModelFiles& transformer_files() const { return modules_.front().files; }
   const Config& settings() const { return settings_; }  // config_sentence_transformers.json
 
-  bool is_meant_for(Head head) const;
-  Head head() const;
+  std::optional<Head> supported_head() const;  // None for a sparse or multi-vector encoder.
+  Head head() const;                           // Throws for those.
   TextFormat text_format() const;
 
  private:
