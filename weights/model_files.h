@@ -25,6 +25,9 @@ class ModelFiles {
   // The commit that all the files are from. Empty for a folder.
   virtual std::string commit() const { return ""; }
 
+  // Why that is not the newest commit, where the hub has named a newer one. Else empty.
+  virtual std::string why_outdated() const { return ""; }
+
   // A folder with every file found so far, for another process to read while this object lives.
   virtual std::filesystem::path folder() const { return name(); }
 

@@ -14,6 +14,7 @@ class Subfolder final : public ModelFiles {
 
   std::string name() const override { return path_.empty() ? model_->name() : model_->name() + '/' + path_; }
   std::string commit() const override { return model_->commit(); }
+  std::string why_outdated() const override { return model_->why_outdated(); }
   std::filesystem::path folder() const override { return model_->folder() / path_; }
   std::optional<std::filesystem::path> find(std::string_view file) const override { return model_->find(inner(file)); }
   bool has(std::string_view file) const override { return model_->has(inner(file)); }

@@ -111,6 +111,14 @@ void report_mismatches(const ModelSource& source, const WeightSource& stored, co
         fmt::format("{} holds tensors that its config leaves unused: {}", source.name(), list_tensors(unused)));
 }
 
+// What the hub's being out of reach may have changed.
+void report_doubts(const ModelFiles& files, bool may_be_embedder, LoadedNetwork& loaded) {
+  if (std::string reason = files.why_outdated(); !reason.empty()) loaded.notices.push_back(std::move(reason));
+  if (may_be_embedder && files.may_have("modules.json") && !files.has("modules.json"))
+    loaded.notices.push_back(files.lacks("modules.json") +
+                             ". If it is an embedding model, its own pooling is missing from this answer");
+}
+
 }  // namespace
 
 LoadedNetwork load_network(const ModelSource& source, const NetworkOptions& options) {
@@ -125,10 +133,7 @@ LoadedNetwork load_network(const ModelSource& source, const NetworkOptions& opti
   LoadedNetwork loaded{.network = build_network(config, *weights, head, folder)};
   loaded.parameters = weights->checked();
   report_mismatches(source, weights->stored(), options, loaded);
-  if (head == Head::kNone && !options.head && source.files() && source.files()->may_have("modules.json") &&
-      !source.files()->has("modules.json"))
-    loaded.notices.push_back(source.files()->lacks("modules.json") +
-                             ". If it is an embedding model, its own pooling is missing from this answer");
+  if (source.files()) report_doubts(*source.files(), head == Head::kNone && !options.head && !folder, loaded);
   loaded.weights = std::move(weights);
   return loaded;
 }

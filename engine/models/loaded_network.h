@@ -21,7 +21,7 @@ struct LoadedNetwork {
   std::unique_ptr<WeightSource> weights;
   std::vector<Parameter> parameters;  // All that it reads.
   std::vector<std::string> seeded;    // The names of those that the checkpoint lacks.
-  std::vector<std::string> notices;   // Where the checkpoint and the network do not match.
+  std::vector<std::string> notices;   // Where the checkpoint and the network do not match, or the hub failed.
 };
 
 // Builds the network that a model's files describe, and opens its weights.

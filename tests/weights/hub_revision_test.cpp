@@ -79,6 +79,7 @@ TEST_F(MovedBranch, AFailureAtAnyRequestLeavesTheOldCommitWhole) {
     });
     const auto files = open_model_files("owner/name");
     has_moved = files->commit() == kLaterCommit;
+    EXPECT_EQ(files->why_outdated().find(kLaterCommit) != std::string::npos, answered > 0 && !has_moved);
     for (const auto& [file, contents] : has_moved ? new_model : old_model)
       EXPECT_EQ(read_file(files->find(file).value(), 100), contents);
     expect_offline(has_moved ? kLaterCommit : kCommit);

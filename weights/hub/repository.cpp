@@ -39,6 +39,7 @@ class Repository final : public ModelFiles {
 
   std::string name() const override { return name_; }
   std::string commit() const override { return snapshot_->commit(); }
+  std::string why_outdated() const override { return why_outdated_; }
 
   fs::path folder() const override {
     for (const Cache& cache : caches_)
@@ -108,8 +109,9 @@ class Repository final : public ModelFiles {
 
   // The cached one, unless the hub names another in time and that one's files can be had.
   std::string newest_commit(const std::string& cached) {
+    std::string current = cached;
     try {
-      std::string current = remote_.commit_of(
+      current = remote_.commit_of(
           revision_, {.retries = 0, .time_limit = metadata_timeout(had_weights_ ? kCheckLimit : kDoubtLimit)});
       const auto is_current = [&](const Cache& cache) {
         return cache.commit_of(revision_) == current && has_weights(cache);
@@ -118,8 +120,11 @@ class Repository final : public ModelFiles {
         carry_out({remote_, caches_, revision_, cached, current, progress_});
       contact_ = Contact::kMade;
       return current;
-    } catch (const Error&) {
+    } catch (const Error& error) {
       contact_ = Contact::kFailed;
+      if (current != cached)
+        why_outdated_ = fmt::format("{} runs at the cached commit {}, since the newer {} could not be fetched: {}",
+                                    name_, cached, current, error.what());
       return cached;
     }
   }
@@ -165,6 +170,7 @@ class Repository final : public ModelFiles {
   DownloadProgress progress_;
   std::vector<Cache> caches_;  // One for each spelling of the name. Downloads go to the first.
   bool had_weights_ = false;
+  std::string why_outdated_;
   mutable Remote remote_;
   mutable std::optional<Snapshot> snapshot_;
   mutable Contact contact_ = Contact::kNotTried;
