@@ -12,12 +12,10 @@ constexpr std::string_view kRunsTransformerAlone = "\"--head none\" runs the tra
 
 std::string class_of(const std::string& type) { return type.substr(type.rfind('.') + 1); }
 
-// Defaults in the place of a file that is there would give another answer without a sign.
+// Whatever cached the modules' configs asked for this file too, so if the hub is out of reach and it is not cached, the
+// model has none.
 Config read_if_present(const ModelFiles& files, std::string_view file) {
   if (const auto path = files.find(file)) return Config::read(*path);
-  if (files.may_have(file))
-    fail("{}. The answer may depend on that file: run once with the hub in reach, or name the model's folder.",
-         files.lacks(file));
   return Config::parse("{}", fmt::format("{}/{}", files.name(), file));
 }
 

@@ -38,10 +38,12 @@ def desk(tmp_path, sweeps):
     shutil.copytree(TINY_BERT, tmp_path / "M")
     for name in ("X", "alone.json", "mnist.safetensors", "a-images-idx3", "a-labels-idx1", "r.nsys-rep", "log_M.csv"):
         (tmp_path / name).write_text("hi\n")
-    for stage in ("1_Pooling", "dense"):
+    for stage in ("1_Pooling", "own-name"):
         (tmp_path / "M" / stage).mkdir()
         (tmp_path / "M" / stage / "config.json").write_text("{}")
-    (tmp_path / "M/modules.json").write_text('[{"path": ""}, {"path": "dense"}]')
+    stages = {"": "Transformer", "1_Pooling": "Pooling", "own-name": "Normalize"}
+    modules = [{"path": path, "type": f"sentence_transformers.models.{kind}"} for path, kind in stages.items()]
+    (tmp_path / "M/modules.json").write_text(json.dumps(modules))
     (tmp_path / "M/model.safetensors.index.json").write_text('{"weight_map": {"a": "part.one"}}')
     links = {"soft": "X", "dangling": "new", "here": ".", "weights": "M/model.safetensors", "to-be": "M/merges.txt"}
     for name, target in links.items():
@@ -83,7 +85,7 @@ REFUSED = {
     "profile M --input X --output X": "--input X",
     "profile M --output M/config.json": "the model's file M/config.json",
     "profile M --output M/1_Pooling/config.json": "the model's file M/1_Pooling/config.json",
-    "profile M --output M/dense/config.json": "the model's file M/dense/config.json",
+    "profile M --output M/own-name/config.json": "the model's file M/own-name/config.json",
     "profile M --output M/part.one": "M/part.one",
     "profile M --output M/generation_config.json": READ_BY_LIBRARIES,
     "profile M --save M/1_Pooling/model.safetensors": READ_BY_LIBRARIES,

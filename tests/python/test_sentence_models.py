@@ -229,6 +229,11 @@ def test_a_stated_regression_keeps_its_value_and_an_unknown_activation_is_refuse
     assert "sbert_ce_default_activation_function" in floorline.error("run", folder, "the cat")
 
 
+def test_a_model_in_memory_is_loaded_with_its_modules(tmp_path):
+    theirs = library.SentenceTransformer(str(every_stage(tmp_path)), device="cpu")
+    assert relative_error(embeddings(package.load(theirs).run(TEXTS)), theirs.encode(TEXTS)) <= BOUNDS["fp32"]
+
+
 FERRY = "The ferry leaves at noon."
 REAL_TEXTS = [
     FERRY,
