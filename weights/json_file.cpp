@@ -59,12 +59,12 @@ std::string as_filler(std::string_view word) { return fmt::format("[{:>{}}", ']'
 std::string respelled(std::string_view text, const std::vector<std::string_view>& words,
                       std::string (*spell)(std::string_view)) {
   std::string result;
-  const char* copied = text.data();
   for (const std::string_view word : words) {
-    result.append(copied, word.data()).append(spell(word));
-    copied = word.data() + word.size();
+    const size_t before = word.data() - text.data();
+    result.append(text.substr(0, before)).append(spell(word));
+    text.remove_prefix(before + word.size());
   }
-  return result.append(copied, text.data() + text.size());
+  return result.append(text);
 }
 
 // Drops the library's error code, and its echo of the input, which may be huge or binary.

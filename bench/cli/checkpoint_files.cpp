@@ -95,7 +95,7 @@ struct CheckpointLayout {
     for (const fs::path& entry : entries_in(top))
       if (has_name_in(entry, kSubfolderNames)) add_folder(entry);
     for (const nlohmann::json& module : json_or_null(top / "modules.json"))
-      if (const nlohmann::json& path = member_of(module, "path"); path.is_string() && path != "")
+      if (const nlohmann::json& path = member_of(module, "path"); path.is_string() && !path.get<std::string>().empty())
         add_folder(top / path.get<std::string>());
   }
 

@@ -46,8 +46,8 @@ fs::path first_new_folder(const fs::path& folder) {
 
 class TakenFiles {
  public:
-  void add(const fs::path& path, std::string description) {
-    if (const auto identity = identity_of(path)) descriptions_.try_emplace(*identity, std::move(description));
+  void add(const fs::path& path, const std::string& description) {
+    if (const auto identity = identity_of(path)) descriptions_.try_emplace(*identity, description);
   }
 
   void refuse_if_taken(const NamedFile& output) const {

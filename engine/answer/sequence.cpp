@@ -74,7 +74,7 @@ TextSpan Sequence::span(int first, int last, float score) const {
 
   const std::string_view words = trim_end(trim_start(text.substr(begin, std::max(end, begin) - begin)));
   span.text = words;
-  span.start = count_characters({text.data(), words.data()});
+  span.start = count_characters(text.substr(0, words.data() - text.data()));
   span.end = span.start + count_characters(words);
   return span;
 }

@@ -134,7 +134,7 @@ TEST_F(Hub, TakesARevision) {
   EXPECT_EQ(fetch("config.json", "owner/name@refs/pr/1"), "{}\n");
   EXPECT_EQ(server.take_requests().front().path, "/owner/name/resolve/refs%2Fpr%2F1/config.json");
   EXPECT_EQ(read_file(repository / "refs/refs/pr/1", 100), kCommit);
-  EXPECT_EQ(fetch("config.json", fmt::format("owner/name@{}", kCommit).c_str()), "{}\n");
+  EXPECT_EQ(fetch("config.json", fmt::format("owner/name@{}", kCommit)), "{}\n");
   EXPECT_THAT(server.take_requests(), IsEmpty());
   EXPECT_ERROR(open_model_files(fmt::format("owner/name@{}", kLaterCommit)), "in place of");
 }
