@@ -15,7 +15,8 @@ namespace {
 
 constexpr const char* kAwkwardValues = R"([null, true, false, "", "0", "\u00e9", [], {}, [[]], [null], [0], {"": {}},
   0, 1, 2, 3, 7, -1, -100, 255, 1024, 65536, 131072, 16777216, 2147483647, 2147483648, -2147483648, 4294967296,
-  9223372036854775807, 18446744073709551615, 0.5, 1e-320, 1e30, 1e308, -1e308])";
+  9223372036854775807, 18446744073709551615, 0.5, 1e-320, 1e30, 1e308, -1e308,
+  {"__float__": "NaN"}, {"__float__": "Infinity"}, {"__float__": "-Infinity"}])";
 
 // A walk from the top, so that a setting is as likely as a whole vocabulary.
 Json& pick_value(Json& json, std::minstd_rand& random) {
@@ -61,7 +62,8 @@ std::optional<std::string> mutated_json(std::string_view text, unsigned seed) {
   } catch (const Error&) {
     return std::nullopt;
   }
-  Json document = Json::parse(text);
+  Json document = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (document.is_discarded()) return std::nullopt;  // It holds a bare NaN or Infinity.
   mutate(document, random);
   return to_text(document);
 }
