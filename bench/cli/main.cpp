@@ -121,6 +121,7 @@ void add_commands(CLI::App& app, Options& options) {
   add_profile_options(profile, options);
   report.add_option("--output", options.output_file, "Default: the first file's name, with .html")->type_name("FILE");
   report.add_option("--label", options.label, "The page's title");
+  report.add_flag("--show-texts", options.shows_texts, "Keep the input texts in the commands that the page shows");
 }
 
 int refuse_usage(const std::string& cause) {

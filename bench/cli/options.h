@@ -105,6 +105,7 @@ struct Options {
   bool verbose = false;
 
   std::vector<std::string> result_files;
+  bool shows_texts = false;
   double threshold = 0.05;
 
   bool shows(Section section) const { return std::ranges::count(sections, section) > 0; }

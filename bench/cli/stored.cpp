@@ -92,7 +92,7 @@ void report_command(const Options& options) {
       results.insert(results.end(), documents[i].at("results").begin(), documents[i].at("results").end());
     }
     if (results.empty()) fail("{}: there are no points to show.", options.result_files.front());
-    write_file(page, report_page(std::move(results), options.label));
+    write_file(page, report_page(std::move(results), {.title = options.label, .shows_texts = options.shows_texts}));
     note("wrote " + page.string());
   });
 }

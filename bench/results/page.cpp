@@ -23,7 +23,7 @@ std::string as_script_data(const Json& json) {
 
 }  // namespace
 
-std::string report_page(Json results, const std::string& title) {
+std::string report_page(Json results, const PageOptions& options) {
   drop_samples(results);
   const Json crossovers = find_crossovers(results);
   std::string page, style, script;
@@ -34,7 +34,7 @@ std::string report_page(Json results, const std::string& title) {
   };
   fill("/* style */", style);
   fill("/* script */", script);
-  fill("/* data */", as_script_data({{"title", title}, {"crossovers", crossovers}, {"results", std::move(results)}}));
+  fill("/* data */", as_script_data({{"title", options.title}, {"crossovers", crossovers}, {"results", std::move(results)}}));
   return page;
 }
 

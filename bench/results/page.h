@@ -6,7 +6,12 @@
 
 namespace floorline {
 
+struct PageOptions {
+  std::string title;
+  bool shows_texts = false;
+};
+
 // One HTML file that needs nothing else. Its script, in bench/page, draws the results that it carries.
-std::string report_page(Json results, const std::string& title);
+std::string report_page(Json results, const PageOptions& options);
 
 }  // namespace floorline
