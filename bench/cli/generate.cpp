@@ -47,6 +47,7 @@ struct Pace {
   int64_t later_tokens = 0;
   double first_us = 0;
   double later_us = 0;
+  CpuWait wait;
 
   std::string to_text() const {
     const std::string runs = batches == 1 ? "1 run" : "mean of " + format_count(batches, "batch");
@@ -78,7 +79,7 @@ std::string repeated_latency_text(const Options& options, Generator& generator) 
   Measurement measurement =
       measure(generator, {.warmup = options.warmup, .runs = options.runs}, options.probe.value_or(Probe::kNone));
   if (generator.options().rules.decoding.searches()) measurement.phases.clear();  // No pass of a search gives a token.
-  return latency_text(measurement);
+  return latency_text(measurement) + cpu_wait_text(measurement.conditions.cpu_wait);
 }
 
 // So that the error names the text.
@@ -92,6 +93,7 @@ void check_room(const Texts& texts, const GeneratorOptions& options, const Netwo
 std::vector<Ids> generate_and_print(const Options& options, Generator& generator, const Texts& texts, Pace& pace) {
   std::optional<LivePrinter> live;
   if (!options.json) live.emplace(texts, 0, generator.model().network());
+  const CpuWaitMeter meter;
   const Stopwatch watch;
   std::optional<double> first_us;
   std::vector<Ids> continuations = generator.generate([&](int sequence, int32_t id) {
@@ -99,6 +101,7 @@ std::vector<Ids> generate_and_print(const Options& options, Generator& generator
     if (live && sequence == 0) live->push(id);
   });
   const double latency_us = watch.microseconds();
+  pace.wait.add(meter.so_far());
   first_us = first_us.value_or(latency_us);
   if (live) live->finish();
   generator.fetch();
@@ -147,7 +150,7 @@ void run_generation(const Options& options, const LoadedModel& loaded) {
       write_safetensors(options.save_file, {{"sequences", whole_texts(generator, continuations)}});
     summary = repeats                        ? repeated_latency_text(options, generator)
               : loaded.setup.device.emulated ? latency_text({})
-                                             : pace.to_text();
+                                             : pace.to_text() + cpu_wait_text(pace.wait);
   }
   options.json ? print_aside(summary) : print(summary);
 }

@@ -11,6 +11,7 @@
 #include <memory>
 #include <sstream>
 
+#include "bench/sweep/affinity.h"
 #include "weights/open_file.h"
 
 namespace floorline {
@@ -42,6 +43,7 @@ int run_program(const std::vector<std::string>& command, const std::filesystem::
                          [](const std::string& word) { return const_cast<char*>(word.c_str()); });
   pid_t child = 0;
   int status = 0;
+  const OriginalAffinity affinity;
   require(posix_spawn(&child, arguments.front(), &actions, nullptr, arguments.data(), environ));
   if (waitpid(child, &status, 0) < 0) require(errno);
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);

@@ -48,6 +48,7 @@ void run_forward(const Options& options, const LoadedModel& loaded) {
   std::string summary;
   int64_t inputs = 0, batches = 0;
   double model_us = 0, data_us = 0;
+  CpuWait wait;
   while (const std::optional<Workload> workload = workloads.next()) {
     const bool lone_batch = ++batches == 1 && workloads.exhausted();
     const Measurement measurement =
@@ -66,6 +67,7 @@ void run_forward(const Options& options, const LoadedModel& loaded) {
 
     inputs += std::ssize(replies);
     model_us += latency_us.value_or(0);
+    wait.add(measurement.conditions.cpu_wait);
     data_us += workload->tokenize_us + workload->read_us;
     summary = loss ? loss_text(loss->real(0)) : "";
     if (lone_batch || !latency_us) summary += latency_text(measurement);
@@ -74,6 +76,7 @@ void run_forward(const Options& options, const LoadedModel& loaded) {
                              format_duration(data_us), network.images ? "reading the data" : "tokenizing",
                              format_count(inputs, "input"), format_count(batches, "batch"));
   }
+  summary += cpu_wait_text(wait);
   options.json ? print_aside(accuracy.to_text() + summary) : print(accuracy.to_text() + summary);
 }
 

@@ -82,6 +82,7 @@ class Server {
     options_.backward = request.value("backward", options_.backward);
     options_.dropout = request.value("dropout", options_.dropout);
     if (request.contains("head")) options_.head = value_in(kHeadNames, text_at(request, "head"));
+    if (request.contains("padding")) options_.padding = value_in(kPaddingNames, text_at(request, "padding"));
     if (request.contains("graph")) options_.launch = request.at("graph").get<bool>() ? Launch::kGraph : Launch::kStream;
 
     runner_.reset();
@@ -97,7 +98,9 @@ class Server {
     runner_ = make_measuring_runner(options_, loaded, options_.probe.value_or(Probe::kNone));
     result_.setup = load_workload(loaded.setup, *runner_, workload_);
 
-    Json plan{name_in(kLaunchNames, runner_->launch()), options_.overlap_kernels};
+    const Capacity& capacity = runner_->layout().capacity();
+    Json plan{name_in(kLaunchNames, runner_->launch()), options_.overlap_kernels, capacity.tokens,
+              capacity.decoder.tokens};
     size_t steps = 0;
     for (const Phase& phase : runner_->phases()) {
       for (const Step& step : phase.plan().steps) plan.push_back({step.name, step.work, step.kernel.label()});
@@ -106,6 +109,8 @@ class Server {
     const Setup& setup = result_.setup;
     return {{"plan", plan},
             {"steps", steps},
+            {"padding", name_in(kPaddingNames, runner_->layout().padding())},
+            {"generates", options_.generates()},
             {"compile_us", setup.plan_us + setup.tune_us + setup.pack_us + setup.capture_us}};
   }
 

@@ -84,7 +84,8 @@ class Sweep {
     progress.begin(describe_point(result));
     try {
       result.update(measure(point, progress));
-      result["seq"] = point.length;  // Generation has dropped the padding.
+      // Generation has dropped any padding that all rows share.
+      result.update({{"seq", point.length}, {"padded_tokens", int64_t{point.sequences} * point.length}});
     } catch (const std::exception& error) {
       throw_if_interrupted();  // Slurm signals the workers too, and that is not the point's failure.
       const std::string reason = dynamic_cast<const std::bad_alloc*>(&error) ? "out of memory." : error.what();

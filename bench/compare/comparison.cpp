@@ -1,12 +1,12 @@
 #include "bench/compare/comparison.h"
 
 #include <algorithm>
-#include <fstream>
 
 #include "bench/compare/agreement.h"
 #include "bench/compare/ladder_sides.h"
 #include "bench/measure/statistics.h"
 #include "bench/report/json_parts.h"
+#include "kernels/cpu/control_group.h"
 
 namespace floorline {
 namespace {
@@ -15,25 +15,16 @@ constexpr double kNoisyInterval = 0.10;  // From the value to the further end, a
 constexpr double kShareLoading = 0.35;   // Of the time that a point takes, roughly.
 constexpr double kShareInRounds = 0.5;
 
-// How often the CPU quota of this process's container has run out.
-int64_t count_quota_throttles() {
-  std::ifstream statistics("/sys/fs/cgroup/cpu.stat");
-  int64_t count = 0;
-  for (std::string word; statistics >> word;)
-    if (word == "nr_throttled") statistics >> count;
-  return count;
-}
-
 Rounds time_sides(Contest& contest, const Job& job, const ComparisonOptions& options) {
   RoundOptions rounds = options.rounds;
   rounds.timeout_seconds = contest.timeout_seconds();
   rounds.on_progress = [&](double share, std::string_view doing) {
     job.on_progress(kShareLoading + kShareInRounds * share, doing);
   };
-  rounds.was_throttled = [&, before = int64_t{0}]() mutable {
+  rounds.was_throttled = [&, group = cpu::ControlGroup(), before = int64_t{0}]() mutable {
     Side& ours = contest.floorline();
     if (!ours.is_in()) throw Error(ours.failure);
-    const int64_t throttles = count_quota_throttles();
+    const int64_t throttles = group.times_throttled();
     return std::exchange(before, throttles) != throttles ||
            (options.on_gpu && contest.ask(ours, {{"do", "clocks"}}).at("throttled").get<bool>());
   };
@@ -88,6 +79,7 @@ class Comparison {
 
     job_.on_progress(kShareLoading + kShareInRounds, "profiling");
     Json result = contest_.profile(contest_.floorline()).at("result");
+    result["probed_cpu_wait_share"] = field(result, "cpu_wait_share");
     result.update(times_of(contest_.floorline()));
     result.update({{"compile_us", contest_.floorline().loaded.at("compile_us")},
                    {"rounds", rounds.count},
@@ -140,7 +132,7 @@ class Comparison {
       if (!options_.ladder) fail("--ladder is off.");
       if (options_.is_emulated) fail("an emulated GPU has no times.");
       if (!ladder_) fail("it needs a time for eager.");
-      result["ladder"] = ladder_->measure(result.at("floor_us"));
+      result["ladder"] = ladder_->measure();
     } catch (const Error& error) {
       result["why_no_ladder"] = error.what();
     }

@@ -2,6 +2,7 @@
 
 #include "bench/compare/agreement.h"
 #include "bench/compare/modes.h"
+#include "weights/safetensors.h"
 
 namespace floorline {
 namespace {
@@ -55,11 +56,15 @@ Side& Contest::add_baseline(const std::string& mode) {
   return side;
 }
 
-Side& Contest::add_rung(const std::string& name, const Json& changes) {
+Side& Contest::add_rung(const std::string& name, Json changes, const std::optional<Batch>& batch) {
+  if (batch) {
+    changes["inputs"] = job_.scratch / "rung-inputs.safetensors";
+    write_safetensors(text_at(changes, "inputs"), *batch);
+  }
   Side rung = start_floorline(name, changes);
   for (Side& side : sides_)
     if (rung.is_in() && field(side.loaded, "plan") == rung.loaded.at("plan")) return side;
-  check_outputs(rung, false);
+  if (!batch) check_outputs(rung, false);
   return sides_.emplace_back(std::move(rung));
 }
 
@@ -81,7 +86,9 @@ const Json& Contest::profile(Side& side) const {
   if (side.profiled.is_null()) {
     const double affordable = side.samples_by_round.empty() ? 0 : kProfileUs / side.times().value;
     const int runs = static_cast<int>(std::clamp(affordable, kLeastProfiledRuns, kMostProfiledRuns));
-    side.profiled = ask(side, {{"do", "profile"}, {"runs", runs}});
+    // floorline's own runs may have raised the ceilings, and every rung's floors must be at the same ones.
+    const Json ceilings = field(sides_.front().profiled, "result", "environment", "ceilings");
+    side.profiled = ask(side, {{"do", "profile"}, {"runs", runs}, {"ceilings", ceilings}});
   }
   return side.profiled;
 }

@@ -15,11 +15,13 @@ class Contest {
   Side& add_baseline(const std::string& mode);
 
   // floorline with these settings changed. If a side runs the same kernels in the same way, it is that side.
-  Side& add_rung(const std::string& name, const Json& changes);
+  // On a `batch` of its own, its outputs are not checked.
+  Side& add_rung(const std::string& name, Json changes, const std::optional<Batch>& batch = {});
 
   std::vector<Side*> sides();
+  const Batch& batch() const { return job_.batch; }
   Json ask(Side& side, const Json& request) const { return side.worker->ask(request, timeout_seconds()); }
-  const Json& profile(Side& side) const;  // Taken once.
+  const Json& profile(Side& side) const;  // Taken once, and floorline's own first.
   double timeout_seconds() const { return job_.timeout_seconds.value_or(kUsualTimeoutSeconds); }
 
   // Null, unless a module's output in floorline is not PyTorch eager's. This ends every side's process.

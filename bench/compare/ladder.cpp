@@ -31,7 +31,8 @@ Ladder climb_down(const Rungs& rungs) {
   const Series floor = Series::constant(rungs.floor_us, rungs.eager.rounds.size());
   ladder[kMissingFusion] = (rungs.unfused - rungs.fused).estimate();
   ladder[kKernelChoice] = (rungs.fused - rungs.chosen).estimate();
-  ladder[kDistanceToFloor] = (rungs.chosen - floor).estimate();
+  if (rungs.unpadded) ladder[kPadding] = (rungs.chosen - *rungs.unpadded).estimate();
+  ladder[kDistanceToFloor] = (rungs.lowest() - floor).estimate();
   ladder[kFloor] = floor.estimate();
   return ladder;
 }

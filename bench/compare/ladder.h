@@ -9,7 +9,17 @@
 namespace floorline {
 
 // The parts of PyTorch eager's time, from the top. They add up to it.
-enum Part { kFramework, kLaunch, kKernelDifference, kMissingFusion, kKernelChoice, kDistanceToFloor, kFloor, kParts };
+enum Part {
+  kFramework,
+  kLaunch,
+  kKernelDifference,
+  kMissingFusion,
+  kKernelChoice,
+  kPadding,
+  kDistanceToFloor,
+  kFloor,
+  kParts
+};
 
 struct PartName {
   std::string_view key;
@@ -21,6 +31,7 @@ inline constexpr std::array<PartName, kParts> kPartNames{{{"framework", "framewo
                                                           {"kernel_difference", "kernel difference"},
                                                           {"missing_fusion", "missing fusion"},
                                                           {"kernel_choice", "kernel choice"},
+                                                          {"padding", "padding"},
                                                           {"distance_to_floor", "distance to the floor"},
                                                           {"floor", "floor"}}};
 
@@ -33,7 +44,12 @@ struct Rungs {
   Series unfused;
   Series fused;
   Series chosen;
-  double floor_us = 0;
+  std::optional<Series> unpadded;  // If the batch has padding, which all the rungs above compute.
+  double floor_us = 0;             // Of the lowest rung's work.
+  bool skips_padding = false;      // Whether floorline's own side does.
+
+  const Series& lowest() const { return unpadded ? *unpadded : chosen; }
+  const Series& floorline() const { return skips_padding ? lowest() : chosen; }
 };
 
 // A CPU has no launch part. A part may be negative, and is left so.

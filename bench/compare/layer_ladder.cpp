@@ -46,25 +46,29 @@ Json ladder_by_layer(const Rungs& rungs, const Ladder& ladder, const RungProfile
              launches = ByModule::of_totals(profiles.unfused, "steps"),
              unfused = ByModule::of_totals(profiles.unfused, "time_us"),
              fused = ByModule::of_totals(profiles.fused, "time_us"),
-             chosen = ByModule::of_totals(profiles.chosen, "time_us");
+             chosen = ByModule::of_totals(profiles.chosen, "time_us"),
+             lowest = ByModule::of_totals(profiles.lowest, "time_us"),
+             floors = ByModule::of_totals(profiles.lowest, "floor_us");
   const double all_launch_us = ladder[kLaunch] ? ladder[kLaunch]->value : 0;
   const double all_host_us = ladder[kFramework]->value + all_launch_us;
 
   const bool is_training = number_at(profiles.chosen.front(), "backward_us").has_value();
   Json layers = Json::array();
-  for (const Json& module : profiles.chosen) {
+  for (const Json& module : rungs.skips_padding ? profiles.lowest : profiles.chosen) {
     const std::string name = module.at("name");
     const double host_us = all_host_us * outside.share(name), launch_us = all_launch_us * launches.share(name),
                  computing_us = (rungs.eager.value - all_host_us) * computing.share(name),
                  unfused_us = rungs.unfused.value * unfused.share(name),
                  fused_us = rungs.fused.value * fused.share(name), chosen_us = rungs.chosen.value * chosen.share(name),
-                 floor_us = number_at(module, "floor_us").value_or(0);
-    const std::array<double, kParts> parts{
-        host_us - launch_us,  launch_us, computing_us - unfused_us, unfused_us - fused_us, fused_us - chosen_us,
-        chosen_us - floor_us, floor_us};
+                 lowest_us = rungs.lowest().value * lowest.share(name), floor_us = floors.at(name),
+                 floorline_us = rungs.skips_padding ? lowest_us : chosen_us;
+    const std::array<double, kParts> parts{host_us - launch_us,       launch_us,
+                                           computing_us - unfused_us, unfused_us - fused_us,
+                                           fused_us - chosen_us,      chosen_us - lowest_us,
+                                           lowest_us - floor_us,      floor_us};
     Json layer{{"name", name},
                {"pytorch_us", host_us + computing_us},
-               {"floorline_us", chosen_us},
+               {"floorline_us", floorline_us},
                {"op_calls", static_cast<int64_t>(op_calls.at(name))},
                {"kernels", static_cast<int64_t>(kernels.at(name))},
                {"fused_into", module.at("fused_into")}};
@@ -72,11 +76,12 @@ Json ladder_by_layer(const Rungs& rungs, const Ladder& ladder, const RungProfile
       const auto part_of = [](double us, double part, double whole) { return whole > 0 ? us * part / whole : 0; };
       const double theirs_us = part_of(host_us, backward_outside.at(name), outside.at(name)) +
                                part_of(computing_us, backward_computing.at(name), computing.at(name));
-      const double ours_us = part_of(chosen_us, number_at(module, "backward_us").value_or(0), chosen.at(name));
+      const double ours_us =
+          part_of(floorline_us, number_at(module, "backward_us").value_or(0), number_at(module, "time_us").value_or(0));
       layer.update({{"pytorch_forward_us", host_us + computing_us - theirs_us},
                     {"pytorch_backward_us", theirs_us},
                     {"pytorch_saved_bytes", static_cast<int64_t>(saved.at(name))},
-                    {"forward_us", chosen_us - ours_us},
+                    {"forward_us", floorline_us - ours_us},
                     {"backward_us", ours_us},
                     {"saved_bytes", module.at("saved_bytes")},
                     {"gradient_bytes", module.at("gradient_bytes")}});

@@ -11,6 +11,7 @@ struct RungProfiles {
   Json unfused;
   Json fused;
   Json chosen;
+  Json lowest;  // Without the padding, if there is any.
 };
 
 // The ladder of each of floorline's modules, joined with PyTorch's by name, children included. The model comes first.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/measure/cpu_wait.h"
 #include "bench/measure/run_times.h"
 #include "bench/measure/sampling.h"
 #include "bench/measure/statistics.h"
@@ -35,6 +36,7 @@ struct Conditions {
   bool keeps_throttled = false;
   bool only_throttled = false;
   std::optional<Clocks> clocks;
+  CpuWait cpu_wait;  // During the runs that count.
 };
 
 struct Memory {
@@ -89,6 +91,7 @@ struct Measurement {
   std::vector<PhaseMeasurement> phases;
 
   const PhaseMeasurement* find(Stage stage) const;
+  bool is_noisy() const { return times && (times->latency.is_wide() || conditions.cpu_wait.is_busy()); }
 
   // In a training step whose steps were timed: the time in those of each pass.
   std::optional<double> forward_us() const;

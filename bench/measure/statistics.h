@@ -13,6 +13,9 @@ struct Summary {
   double max = 0;
   double noise = 0;  // The median's standard error, as a share of it.
   int count = 0;
+
+  static constexpr double kWideSpread = 0.10;  // Of the middle half, as a share of the median.
+  bool is_wide() const { return q3 - q1 > kWideSpread * median; }
 };
 
 Summary summarize(std::vector<double> samples);  // At least one.

@@ -75,10 +75,12 @@ std::vector<Turn> take_turns(Runner& runner, const Schedule& schedule, const Kin
   const Device& device = runner.model().device();
   Samples samples;
   const auto sample = [&] {
+    const CpuWaitMeter meter;
     samples = take_samples(schedule, round, [&] {
       conditions.clocks = device.clocks();
       return conditions.clocks && conditions.clocks->throttled;
     });
+    conditions.cpu_wait.add(meter.so_far());
   };
   kinds.are_shown ? as_measured(device, sample) : sample();
   conditions.throttled_runs += samples.throttled_runs;

@@ -51,6 +51,8 @@ Json conditions_json(const Result& result) {
   const Conditions& conditions = measurement.conditions;
   return {{"floor_us", or_null(result.floor_us())},
           {"cache", "hot"},
+          {"noisy", measurement.is_noisy()},
+          {"cpu_wait_share", conditions.cpu_wait.share()},
           {"warmup_runs", conditions.warmup_runs},
           {"throttled_runs", conditions.throttled_runs},
           {"keeps_throttled_runs", conditions.keeps_throttled},

@@ -33,6 +33,13 @@ std::string shape_text(const Measurement& measurement) {
                          : "");
 }
 
+std::string noise_text(const Measurement& measurement) {
+  if (measurement.conditions.cpu_wait.is_busy()) return cpu_wait_text(measurement.conditions.cpu_wait);
+  if (!measurement.is_noisy()) return "";
+  return fmt::format("noisy    the middle half of the runs spans over {:.0f}% of their median\n",
+                     100 * Summary::kWideSpread);
+}
+
 std::string probe_text(const Measurement& measurement) {
   if (!measurement.probe_cost) return "";
   const auto [share, error] = *measurement.probe_cost;
@@ -123,9 +130,9 @@ std::string method_text(const ProbedRuns& probed) {
 
 Facts closing_facts(const ProfileReport& report) {
   const Result& result = report.result;
-  return {latency_text(result.measurement) + probe_text(result.measurement) + split_text(result) + floor_text(result) +
-          memory_text(report) + setup_text(result.setup) + decoding_text(result.measurement) +
-          method_text(result.measurement.probed)};
+  return {latency_text(result.measurement) + noise_text(result.measurement) + probe_text(result.measurement) +
+          split_text(result) + floor_text(result) + memory_text(report) + setup_text(result.setup) +
+          decoding_text(result.measurement) + method_text(result.measurement.probed)};
 }
 
 Facts excess_facts(const PassProfile& profile) {

@@ -12,5 +12,6 @@ namespace floorline {
 std::string answer_text(const Reply& reply);      // One line.
 std::string settings_text(const Result& result);  // With no newline.
 std::string latency_text(const Measurement& measurement);
+std::string cpu_wait_text(const CpuWait& wait);  // Empty unless the machine was busy.
 
 }  // namespace floorline

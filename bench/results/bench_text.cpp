@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "bench/measure/cpu_wait.h"
 #include "bench/report/format.h"
 #include "bench/report/plain_decoding.h"
 #include "bench/results/result_file.h"
 #include "bench/results/text.h"
-#include "bench/sweep/worker.h"
 
 namespace floorline {
 namespace {
@@ -29,8 +29,8 @@ std::string remarks_on_timing(const Json& result) {
   if (has_failed(result)) return "not run: " + printable(text_at(result, "error"));
   const std::optional<double> us = median_us(result);
   if (!us) return "";
-  return join_remarks(
-      {noise_remark(result), us < number_at(result, "floor_us") ? "under the floor" : "", throttling_remark(result)});
+  return join_remarks({describe_padding(result), noise_remark(result),
+                       us < number_at(result, "floor_us") ? "under the floor" : "", throttling_remark(result)});
 }
 
 std::vector<std::string> timing_cells(const Json& result) {

@@ -20,15 +20,20 @@ std::string error_text(const Json& side, const char* key) {
   return *error == 0 ? "0" : fmt::format("{:.1e}", *error);
 }
 
+// Only floorline's own side is known to do all the work that its floor counts.
+std::optional<double> floor_of_side(const Json& side, const Json& result) {
+  return &side == &result ? number_at(result, "floor_us") : lowest_floor_us(result);
+}
+
 std::string remarks_on_side(const Json& side, const Json& result) {
   if (has_failed(side)) return "not run: " + printable(text_at(side, "error"));
   const bool is_ours = &side == &result;
   const auto other_tokens = static_cast<int64_t>(number_at(side, "other_tokens").value_or(0));
   return join_remarks({!is_ours && field(side, "agrees") == false ? "OUTPUTS DISAGREE" : "",
                        other_tokens > 0 ? "chose " + format_count(other_tokens, "other token") : "",
-                       printable(text_at(side, "remark")), noise_remark(side),
+                       is_ours ? describe_padding(result) : "", printable(text_at(side, "remark")), noise_remark(side),
                        is_ours && field(side, "throttled_rounds") > 0 ? "throttled" : "",
-                       median_us(side) && median_us(side) < number_at(result, "floor_us") ? "under the floor" : ""});
+                       median_us(side) && median_us(side) < floor_of_side(side, result) ? "under the floor" : ""});
 }
 
 std::vector<std::string> side_cells(const Json& side, const Json& result) {

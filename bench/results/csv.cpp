@@ -9,6 +9,7 @@
 #include "bench/compare/modes.h"
 #include "bench/report/format.h"
 #include "bench/report/table.h"
+#include "bench/results/result_file.h"
 
 namespace floorline {
 namespace {
@@ -35,14 +36,16 @@ NamedCells cells_of_side(const Json& side, const Json& result) {
                              {"ratio_high", field(side, "ratio", "high")}});
   for (const char* key : {"noisy", "max_abs_error", "relative_error", "compile_us", "tokens_per_second", "peak_bytes"})
     cells.emplace_back(key, field(side, key));
-  cells.emplace_back("floor_us", field(result, "floor_us"));
+  cells.emplace_back("floor_us", or_null(lowest_floor_us(result)));
 
-  const Json& parts = field(result, "ladder", "parts");
-  for (int part = 0; part < kFloor; ++part) {
+  const auto add_part = [&](Part part) {
+    const Json& parts = field(result, "ladder", "parts");
     const std::string key(kPartNames[part].key);
     const auto found = std::ranges::find_if(parts, [&](const Json& each) { return each.at("name") == key; });
     cells.emplace_back(key + "_us", found != parts.end() && field(side, "name") == "eager" ? found->at("us") : Json());
-  }
+  };
+  std::ranges::for_each(
+      std::array{kFramework, kLaunch, kKernelDifference, kMissingFusion, kKernelChoice, kDistanceToFloor}, add_part);
   cells.insert(cells.end(), {{"device", field(result, "environment", "device", "name")},
                              {"host", field(result, "environment", "host")},
                              {"remark", field(side, "remark")},
@@ -50,6 +53,8 @@ NamedCells cells_of_side(const Json& side, const Json& result) {
                              {"backward", field(result, "backward")},
                              {"forward_us", field(side, "forward_us")},
                              {"backward_us", field(side, "backward_us")}});
+  add_part(kPadding);
+  for (const char* key : {"real_tokens", "padded_tokens"}) cells.emplace_back(key, field(result, key));
   return cells;
 }
 
@@ -89,8 +94,8 @@ std::map<std::string, std::string> grid_csv(const Json& results) {
   for (const Json& result : results) {
     const Json eager = latency_of_first(result, &Mode::is_eager),
                compiled = latency_of_first(result, &Mode::is_compiled);
-    const double eager_seconds = number_at(eager, "mean").value_or(NAN) / 1e6,
-                 compiled_seconds = number_at(compiled, "mean").value_or(NAN) / 1e6;
+    const double eager_seconds = number_at(eager, "median").value_or(NAN) / 1e6,
+                 compiled_seconds = number_at(compiled, "median").value_or(NAN) / 1e6;
     std::string& text = files[grid_file_name(result.at("model"))];
     if (text.empty()) text = "num_batches, batch_size, seq_len, is cuda, is half, HF time, dynamo time, Speedup\n";
     text +=

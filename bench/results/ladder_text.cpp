@@ -6,6 +6,7 @@
 #include "bench/compare/ladder.h"
 #include "bench/report/format.h"
 #include "bench/results/folded_layers.h"
+#include "bench/results/result_file.h"
 #include "bench/results/text.h"
 
 namespace floorline {
@@ -29,14 +30,17 @@ std::string bar_between(double from_us, double to_us, double longest_us) {
   return repeated(" ", left) + repeated(to_us > from_us ? "░" : "█", width);
 }
 
-std::string remarks_on_part(const Json& part) {
+std::string remarks_on_part(const Json& part, const Json& result) {
+  if (part.at("name") == kPartNames[kPadding].key)
+    return join_remarks({describe_padding(result), part.at("within_noise") == true ? "within the noise" : ""});
   const bool is_nothing = part.at("low_us") == 0 && part.at("high_us") == 0;
   return join_remarks({part.at("is_estimate") == true ? "estimate" : "",
                        part.at("within_noise") == true ? "within the noise" : "", is_nothing ? "same kernels" : ""});
 }
 
-Table waterfall(const Json& ladder) {
+Table waterfall(const Json& result) {
   using enum Table::Align;
+  const Json& ladder = result.at("ladder");
   const double eager_us = ladder.at("eager_us");
   double longest_us = eager_us, level_us = eager_us;
   for (const Json& part : ladder.at("parts"))
@@ -48,14 +52,19 @@ Table waterfall(const Json& ladder) {
                   Table::Style::kBold);
   };
   add_rung("PyTorch eager", level_us = eager_us);
+  const char* lowest_rung = "floorline";
   for (const Json& part : ladder.at("parts")) {
     const std::string key = part.at("name");
     const auto* name = std::ranges::find(kPartNames, key, &PartName::key);
-    if (key == kPartNames[kDistanceToFloor].key) add_rung("floorline", ladder.at("floorline_us"));
+    if (key == kPartNames[kPadding].key) {
+      add_rung("floorline, padded", level_us);
+      lowest_rung = "floorline, unpadded";
+    }
+    if (key == kPartNames[kDistanceToFloor].key) add_rung(lowest_rung, level_us);
     const double us = part.at("us"), low = part.at("low_us"), high = part.at("high_us");
     table.add_row({"  " + (name == kPartNames.end() ? printable(key) : std::string(name->words)), format_us(us),
                    percent_text(us / eager_us), low < high ? format_us(low) + " to " + format_us(high) : "",
-                   bar_between(level_us, level_us - us, longest_us), remarks_on_part(part)});
+                   bar_between(level_us, level_us - us, longest_us), remarks_on_part(part, result)});
     level_us -= us;
   }
   return table;
@@ -72,6 +81,7 @@ Table layers_table(const Json& ladder, std::optional<int> depth) {
                {"kernel diff"},
                {"fusion"},
                {"choice", kRight, 1},
+               {"padding"},
                {"floorline"},
                {"distance", kRight, 4},
                {"floor", kRight, 1}});
@@ -85,11 +95,11 @@ Table layers_table(const Json& ladder, std::optional<int> depth) {
     const auto count = [&](std::string_view key) {
       return layer.figure(key) == 0 ? "" : fmt::format("{:.0f}", layer.figure(key));
     };
-    table.add_row(
-        {repeated("  ", layer.depth - 1) + printable(layer.label), us("pytorch_us"), count("op_calls"),
-         count("kernels"), part(kFramework), part(kLaunch), part(kKernelDifference), part(kMissingFusion),
-         part(kKernelChoice), layer.is_fused ? "fused" : us("floorline_us"), part(kDistanceToFloor), part(kFloor)},
-        layer.depth == 0 ? Table::Style::kBold : Table::Style::kPlain);
+    table.add_row({repeated("  ", layer.depth - 1) + printable(layer.label), us("pytorch_us"), count("op_calls"),
+                   count("kernels"), part(kFramework), part(kLaunch), part(kKernelDifference), part(kMissingFusion),
+                   part(kKernelChoice), part(kPadding), layer.is_fused ? "fused" : us("floorline_us"),
+                   part(kDistanceToFloor), part(kFloor)},
+                  layer.depth == 0 ? Table::Style::kBold : Table::Style::kPlain);
   }
   return table;
 }
@@ -102,7 +112,7 @@ std::string ladder_text(const Json& result, std::optional<int> depth, const Scre
       "PyTorch makes {} ({} with those inside them), and runs {}. floorline runs {}.\n",
       format_count(ladder.at("op_calls"), "op call"), fmt::group_digits(ladder.at("all_op_calls").get<int64_t>()),
       format_count(ladder.at("kernels"), "kernel"), format_count(ladder.at("floorline_steps"), "step"));
-  return waterfall(ladder).to_text(screen) + '\n' + wrap_lines(counts, screen, 2) +
+  return waterfall(result).to_text(screen) + '\n' + wrap_lines(counts, screen, 2) +
          (ladder.at("layers").empty() ? "" : '\n' + layers_table(ladder, depth).to_text(screen));
 }
 

@@ -85,11 +85,22 @@ void using_results(const std::string& files, const std::function<void()>& use) {
   }
 }
 
+std::optional<double> lowest_floor_us(const Json& result) {
+  const Json& parts = field(result, "ladder", "parts");
+  return parts.empty() ? number_at(result, "floor_us") : number_at(parts.back(), "us");
+}
+
 std::string describe_shape(const Json& result) {
   if (is_of_images(result)) return format_count(result.at("batch"), "image");
   const std::string new_tokens = text_at(result, "new_tokens");
   return fmt::format("{} x {}{}", text_at(result, "batch"), text_at(result, "seq"),
                      new_tokens.empty() ? "" : " + " + new_tokens + " new");
+}
+
+std::string describe_padding(const Json& result) {
+  if (!(field(result, "real_tokens") < field(result, "padded_tokens"))) return "";
+  return printable(
+      fmt::format("{} of {} tokens are real", text_at(result, "real_tokens"), text_at(result, "padded_tokens")));
 }
 
 std::string describe_training(const Json& result) {

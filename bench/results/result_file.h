@@ -22,8 +22,10 @@ inline bool is_unfinished(const Json& document) { return field(document, "sweep"
 inline bool has_failed(const Json& result) { return !field(result, "error").is_null(); }
 inline bool is_of_images(const Json& result) { return field(result, "head") == "image-classification"; }
 inline std::optional<double> median_us(const Json& side) { return number_at(side, "latency_us", "median"); }
+std::optional<double> lowest_floor_us(const Json& result);  // Its ladder's, which has no padding, or else its own.
 
-std::string describe_shape(const Json& result);  // "8 x 128", "1 x 8 + 64 new" or "64 images"
+std::string describe_shape(const Json& result);    // "8 x 128", "1 x 8 + 64 new" or "64 images"
+std::string describe_padding(const Json& result);  // "299 of 976 tokens are real", or nothing if all are.
 std::string describe_training(const Json& result);
 std::string describe_point(const Json& result);   // With the model and the precision.
 std::string describe_device(const Json& result);  // "cuda (NVIDIA H100)"

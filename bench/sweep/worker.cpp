@@ -12,7 +12,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "bench/measure/sampling.h"
+#include "bench/sweep/affinity.h"
 #include "bench/sweep/interruption.h"
 #include "weights/error.h"
 #include "weights/open_file.h"
@@ -25,7 +25,10 @@ constexpr double kFinishingSeconds = 60;
 constexpr int kCannotStart = 127;
 constexpr size_t kMostLastWords = 200;
 
+// Every side gets all its threads, free to use every processor. Binding would serve them unequally: ONNX Runtime's
+// threads would inherit the one core that OpenMP gives the main thread.
 std::vector<std::string> with_inherited(std::vector<std::string> variables) {
+  variables.insert(variables.end(), {"OMP_PROC_BIND=false", "OMP_DYNAMIC=false"});
   const auto name_of = [](std::string_view variable) { return variable.substr(0, variable.find('=')); };
   for (char** inherited = environ; *inherited; ++inherited)
     if (std::ranges::count(variables, name_of(*inherited), name_of) == 0) variables.emplace_back(*inherited);
@@ -50,17 +53,6 @@ std::vector<char*> null_terminated(std::vector<std::string>& words) {
       fcntl(Channel::kWorkersEnd, F_SETFD, 0) == 0)
     execve(program, arguments, variables);
   _exit(kCannotStart);
-}
-
-double cpu_wait_seconds(pid_t process) {
-  double seconds = 0;
-  std::error_code ended;
-  for (const auto& thread : std::filesystem::directory_iterator(fmt::format("/proc/{}/task", process), ended)) {
-    double running_ns = 0, waiting_ns = 0;
-    std::ifstream(thread.path() / "schedstat") >> running_ns >> waiting_ns;
-    seconds += waiting_ns / 1e9;
-  }
-  return seconds;
 }
 
 std::string describe_end(int status, std::string_view output) {
@@ -92,6 +84,7 @@ Worker::Worker(WorkerCommand command, const std::filesystem::path& scratch)
 
   std::signal(SIGCHLD, SIG_DFL);  // If it came ignored, there would be no status to wait for.
   const pid_t parent = getpid();
+  const OriginalAffinity affinity;
   process_ = fork();
   if (process_ < 0) fail_with_errno(command_.program, "run");
   if (process_ == 0)
@@ -113,8 +106,7 @@ Worker::Worker(Worker& original, Json request, double limit_seconds, const std::
 
 Json Worker::ask(const Json& request, std::optional<double> limit_seconds) {
   if (process_ == 0) fail("its process has ended.");
-  const double waited_before = cpu_wait_seconds(process_);
-  const Stopwatch watch;
+  const CpuWaitMeter meter(process_);
   killpg(process_, SIGCONT);
   channel_.send(request);
   std::optional<Json> answer = await_answer(limit_seconds);
@@ -124,7 +116,7 @@ Json Worker::ask(const Json& request, std::optional<double> limit_seconds) {
     fail("{}", describe_end(status, output_));
   }
 
-  cpu_wait_share_ = std::max(0.0, cpu_wait_seconds(process_) - waited_before) / watch.seconds();
+  cpu_wait_share_ = meter.so_far().share();
   killpg(process_, SIGSTOP);
   siginfo_t stopped{};
   waitid(P_PID, process_, &stopped, WSTOPPED | WEXITED | WNOWAIT);

@@ -8,12 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "bench/measure/cpu_wait.h"
 #include "bench/sweep/channel.h"
 
 namespace floorline {
-
-// Over this, other work has had the processors, which can slow every run alike and so not show in their spread.
-inline constexpr double kBusyWaitShare = 0.15;
 
 using OnOutput = std::function<void(std::string_view)>;
 

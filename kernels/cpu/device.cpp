@@ -110,6 +110,8 @@ class Cpu : public Device {
 std::shared_ptr<const Device> open_cpu(int threads) {
   if (threads < 0 || threads > cpu::kMaxThreads)
     fail("threads: expected 1 to {}, found {}.", cpu::kMaxThreads, threads);
+  if (threads > cpu::most_threads())
+    fail("threads: OMP_THREAD_LIMIT allows {}, and {} were asked for. Unset it.", cpu::most_threads(), threads);
   return std::make_shared<Cpu>(threads > 0 ? threads : cpu::available_threads());
 }
 

@@ -5,6 +5,9 @@
 #include <array>
 #include <atomic>
 
+#include "kernels/cpu/control_group.h"
+#include "weights/environment_variables.h"
+
 namespace floorline::cpu {
 namespace {
 
@@ -38,6 +41,18 @@ void run_tasks(int threads, int tasks, void (*call)(const void* body, int task, 
   }
 }
 
-int available_threads() { return std::min(omp_get_max_threads(), kMaxThreads); }
+int available_threads() {
+  static const std::optional<double> quota = ControlGroup().processors();
+  return available_threads(quota);
+}
+
+// Rounded down, since threads that use up a quota are all stopped until its next period.
+int available_threads(std::optional<double> quota) {
+  const int threads = std::min(omp_get_max_threads(), most_threads());
+  if (!quota || !first_set({"OMP_NUM_THREADS"}).empty()) return threads;
+  return static_cast<int>(std::clamp<double>(*quota, 1, threads));
+}
+
+int most_threads() { return std::min(omp_get_thread_limit(), kMaxThreads); }
 
 }  // namespace floorline::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "kernels/device.h"
 #include "kernels/operand.h"
@@ -30,7 +31,9 @@ void for_each_row(const DeviceInfo& device, const Operand& matrix, const Body& b
 
 inline constexpr int kMaxThreads = 256;
 
-// As many as the process may run at once, or OMP_NUM_THREADS.
+// OMP_NUM_THREADS, or else as many as the process may run at once.
 int available_threads();
+int available_threads(std::optional<double> quota);  // With this CPU quota, in processors.
+int most_threads();                                  // That OpenMP would start.
 
 }  // namespace floorline::cpu

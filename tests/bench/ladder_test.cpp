@@ -6,6 +6,7 @@
 #include <random>
 
 #include "bench/compare/layer_ladder.h"
+#include "bench/compare/padding.h"
 #include "bench/sweep/crossover.h"
 #include "bench/sweep/shard.h"
 
@@ -48,6 +49,29 @@ TEST(Ladder, OnAGpuASlowKernelOfOursLeavesTheFrameworkAlone) {
   EXPECT_EQ(values_of(climb_down(rungs)), (std::vector<double>{1900, 400, -800, 200, -40, 1310, 30}));
 }
 
+TEST(Ladder, PaddingIsAPartBetweenFloorlinesKernelsAndTheFloor) {
+  Rungs rungs = rungs_on_a_gpu();
+  rungs.unpadded = steady(100);
+  EXPECT_EQ(values_of(climb_down(rungs)), (std::vector<double>{1900, 400, 200, 200, -40, 240, 70, 30}));
+  EXPECT_EQ(rungs.floorline().value, 340);
+  rungs.skips_padding = true;
+  EXPECT_EQ(rungs.floorline().value, 100);
+}
+
+TEST(Padding, MovesBehindEachRowsRealTokensInEveryTensorOfTokens) {
+  const auto rows = [](const std::vector<int64_t>& values) { return Tensor({2, 3}, values); };
+  Batch batch{{"input_ids", rows({0, 1, 2, 3, 0, 4})},
+              {"attention_mask", rows({0, 1, 1, 1, 0, 1})},
+              {"labels", Tensor({2}, std::vector<int64_t>{7, 8})}};
+  EXPECT_TRUE(has_padding(batch));
+  batch = with_padding_last(batch).value();
+  EXPECT_EQ(batch.at("input_ids").to_floats(), (std::vector<float>{1, 2, 0, 3, 4, 0}));
+  EXPECT_EQ(batch.at("attention_mask").to_floats(), (std::vector<float>{1, 1, 0, 1, 1, 0}));
+  EXPECT_EQ(batch.at("labels").to_floats(), (std::vector<float>{7, 8}));
+  EXPECT_FALSE(with_padding_last(batch));
+  EXPECT_FALSE(has_padding({{"attention_mask", rows({1, 1, 1, 1, 1, 1})}}));
+}
+
 TEST(Ladder, OnACpuTheProfiledShareIsAppliedToTheUnprofiledTime) {
   const Ladder ladder = climb_down({.eager = steady(1000),
                                     .outside_shares = {0.125, 0.5, 0.25},
@@ -61,7 +85,7 @@ TEST(Ladder, OnACpuTheProfiledShareIsAppliedToTheUnprofiledTime) {
   EXPECT_EQ(std::pair(ladder[kKernelDifference]->low, ladder[kKernelDifference]->high), std::pair(-100.0, 275.0));
 }
 
-RC_GTEST_PROP(Ladder, ThePartsAddUpAndEachIntervalHoldsItsValue, (bool on_gpu)) {
+RC_GTEST_PROP(Ladder, ThePartsAddUpAndEachIntervalHoldsItsValue, (bool on_gpu, bool has_padding)) {
   const size_t rounds = *rc::gen::inRange(1, 40);
   const auto any_times = [&] {
     std::vector<std::vector<double>> samples(rounds);
@@ -76,6 +100,7 @@ RC_GTEST_PROP(Ladder, ThePartsAddUpAndEachIntervalHoldsItsValue, (bool on_gpu)) 
               .chosen = any_times(),
               .floor_us = 70};
   if (on_gpu) std::tie(rungs.captured, rungs.unfused_stream) = std::pair(any_times(), any_times());
+  if (has_padding) rungs.unpadded = any_times();
   double sum = 0;
   for (const std::optional<Estimate>& part : climb_down(rungs)) {
     if (!part) continue;
@@ -98,12 +123,13 @@ TEST(Ladder, LayersAreJoinedByNameAndScaledToTheUnprofiledTimes) {
     {"name": "a", "outside_us": 1, "compute_us": 0, "op_calls": 4, "kernels": 2},
     {"name": "a.dropout", "outside_us": 1, "compute_us": 1, "op_calls": 8, "kernels": 4}])");
   const Rungs rungs = rungs_on_a_gpu();
-  const Json layers = ladder_by_layer(rungs, climb_down(rungs), {eager, ours(1, 3), ours(1, 1), ours(3, 1)});
+  const Json layers =
+      ladder_by_layer(rungs, climb_down(rungs), {eager, ours(1, 3), ours(1, 1), ours(3, 1), ours(3, 1)});
   EXPECT_EQ(layers[0]["pytorch_us"], 3000);
   EXPECT_EQ(layers[1], Json::parse(R"({
     "name": "a", "pytorch_us": 1325, "floorline_us": 255, "op_calls": 12, "kernels": 6, "fused_into": null,
     "parts_us": {"framework": 1050, "launch": 100, "kernel_difference": 50, "missing_fusion": -25,
-                 "kernel_choice": -105, "distance_to_floor": 245, "floor": 10}})"));
+                 "kernel_choice": -105, "padding": null, "distance_to_floor": 245, "floor": 10}})"));
 }
 
 // From the binomial distribution: with 20 rounds, 3 or fewer heads have 0.13%, and 4 or fewer 0.59%.

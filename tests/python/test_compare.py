@@ -8,7 +8,10 @@ import textwrap
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 from support import (
+    CPU,
+    ONCE,
     PLANTED,
     ROOT,
     TINY_BERT,
@@ -16,6 +19,7 @@ from support import (
     TINY_GPT2,
     copy_with_config,
     dropped_rounds,
+    passes_of,
     planted_model,
 )
 
@@ -48,6 +52,11 @@ def hooking(folder, module, body):
 
 def parts_of(result):
     return {part["name"]: part["us"] for part in result["ladder"]["parts"]}
+
+
+def floor_us(profile, ceilings):
+    rate, bandwidth = ceilings["flops_per_second"], ceilings["bytes_per_second"]
+    return sum(1e6 * n * max(one["flops"] / rate, one["floor_bytes"] / bandwidth) for one, n in passes_of(profile))
 
 
 def assert_all_agree(result, bound=1e-4, refused=None):
@@ -93,11 +102,13 @@ def test_the_ladder_adds_up_and_so_does_each_layers(every_baseline):
         "kernel_difference",
         "missing_fusion",
         "kernel_choice",
+        "padding",
         "distance_to_floor",
         "floor",
     ]
     assert sum(parts.values()) == pytest.approx(result["baselines"][0]["latency_us"]["median"])
-    assert parts["distance_to_floor"] + parts["floor"] == pytest.approx(result["latency_us"]["median"])
+    below = parts["padding"] + parts["distance_to_floor"] + parts["floor"]
+    assert below == pytest.approx(result["latency_us"]["median"])
     assert re.search(r"framework overhead +[\d,.]+ +[\d.]+% .* estimate", text)
 
     layers = {layer["name"]: layer for layer in ladder["layers"]}
@@ -114,6 +125,34 @@ def test_the_ladder_adds_up_and_so_does_each_layers(every_baseline):
     assert re.search(r"^  encoder\.layer\.0-1 ", text, re.M)
 
 
+def test_padding_is_a_part_and_the_floor_has_none(floorline, every_baseline):
+    folder, text, _, result = every_baseline
+    unpadded = floorline.document("profile", TINY_BERT, *RAGGED, *CPU, *ONCE)
+    ceilings, parts = result["environment"]["ceilings"], parts_of(result)
+    assert unpadded["computed_tokens"] < result["computed_tokens"]
+    assert parts["floor"] == pytest.approx(floor_us(unpadded, ceilings))
+    rung = next(rung for rung in result["rungs"] if rung["name"] == "floorline, unpadded")
+    assert parts["padding"] == pytest.approx(result["latency_us"]["median"] - rung["latency_us"]["median"])
+    assert re.search(rf"^  padding .* {unpadded['real_tokens']} of 21 tokens are real", text, re.M)
+    eager = next(row for row in csv.DictReader((folder / "sides.csv").open()) if row["side"] == "eager")
+    assert (float(eager["padding_us"]), float(eager["floor_us"])) == (parts["padding"], parts["floor"])
+
+
+@pytest.mark.parametrize("options", [[], ["--padding", "skip"], ["--max-new-tokens", 2]], ids=str)
+def test_padding_on_the_left_is_a_part_however_floorline_treats_it(floorline, compare, tmp_path, options):
+    mask = np.array([[0] * 28 + [1] * 2, [1] * 30])
+    save_file({"input_ids": mask, "attention_mask": mask}, tmp_path / "left")
+    save_file({"input_ids": mask[:, ::-1].copy(), "attention_mask": mask[:, ::-1].copy()}, tmp_path / "right")
+    [result] = floorline.document(*compare, TINY_GPT2, "--tensors", tmp_path / "left", *options)["results"]
+    unpadded = floorline.document("profile", TINY_GPT2, "--tensors", tmp_path / "right", *CPU, *ONCE, *options)
+    parts = parts_of(result)
+    assert (result["real_tokens"], result["padded_tokens"], unpadded["computed_tokens"]) == (32, 60, 32)
+    assert parts["padding"] != 0
+    assert parts["floor"] == pytest.approx(floor_us(unpadded, result["environment"]["ceilings"]))
+    assert sum(parts.values()) == pytest.approx(result["ladder"]["eager_us"])
+    assert result["ladder"]["floorline_us"] == result["latency_us"]["median"]
+
+
 def test_op_calls_are_those_that_pytorchs_profiler_lists(every_baseline, transformers):
     import torch
     from safetensors.torch import load_file
@@ -128,8 +167,8 @@ def test_op_calls_are_those_that_pytorchs_profiler_lists(every_baseline, transfo
 
 def test_the_grid_csv_has_the_usual_layout(every_baseline):
     folder, _, _, result = every_baseline
-    means = {side["name"]: side["latency_us"].get("mean") for side in result["baselines"]}
-    eager, compiled = means["eager"] / 1e6, means["compile"] / 1e6
+    medians = {side["name"]: side["latency_us"]["median"] for side in result["baselines"]}
+    eager, compiled = medians["eager"] / 1e6, medians["compile"] / 1e6
     assert (folder / f"log_{str(TINY_BERT).replace('/', '-')}.csv").read_bytes().decode() == (
         "num_batches, batch_size, seq_len, is cuda, is half, HF time, dynamo time, Speedup\n"
         f"{8 - dropped_rounds(result)},3,7,False,False,{eager},{compiled},{eager / compiled}\n"
