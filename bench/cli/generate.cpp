@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bench/cli/console.h"
+#include "bench/cli/effects.h"
 #include "bench/cli/measuring.h"
 #include "bench/report/format.h"
 #include "bench/report/text.h"
@@ -132,6 +133,9 @@ void run_generation(const Options& options, const LoadedModel& loaded) {
   const Network& network = loaded.model->network();
   GeneratorOptions generating =
       generator_options(generation_file_of(loaded.source, network), network, options.generation());
+  if (options.has_flag("--seed") && generating.sampling.temperature == 0)
+    fail("--seed has no effect: nothing is sampled. Add --temperature, --top-k or --top-p, or leave it out.");
+  if (options.padding == Padding::kCompute) fail("generating drops padding, so it cannot go with --padding compute.");
   generating.seed = options.seed;
   generating.launch = options.launch.value_or(Launch::kGraph);
   Workloads workloads(options, loaded.source, network,
@@ -141,10 +145,12 @@ void run_generation(const Options& options, const LoadedModel& loaded) {
   // A generation is long, so it is repeated for its time only on request.
   const bool repeats = options.warmup || options.runs || options.probe;
   Pace pace{.beams = generating.rules.decoding.search.beams};
+  BatchEffects effects(*loaded.model, options);
   std::string summary;
   while (const std::optional<Workload> workload = workloads.next()) {
     check_room(workload->texts, generating, network);
     generator.load(workload->batch);
+    effects.check(generator, workloads.exhausted());
     const std::vector<Ids> continuations = generate_and_print(options, generator, workload->texts, pace);
     if (!options.save_file.empty())
       write_safetensors(options.save_file, {{"sequences", whole_texts(generator, continuations)}});

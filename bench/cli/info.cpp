@@ -2,6 +2,7 @@
 
 #include "bench/cli/commands.h"
 #include "bench/cli/console.h"
+#include "bench/cli/effects.h"
 #include "bench/cli/loading.h"
 #include "bench/report/format.h"
 #include "bench/report/json.h"
@@ -60,6 +61,7 @@ std::string model_text(const Network& network) {
 
 void info_command(const Options& options) {
   const auto [device, why_no_gpu, passed_over_gpu] = choose_device(options.device, options.threads);
+  check_effects_on(device->info(), options);
   std::optional<LoadedModel> loaded;
   if (!options.models.empty()) loaded = load_model(options.models.front(), device, options);
   const Network* network = loaded ? &loaded->model->network() : nullptr;

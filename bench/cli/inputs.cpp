@@ -47,6 +47,12 @@ std::unique_ptr<Tokenizer> tokenizer_if_any(const ModelSource& source) {
 
 }  // namespace
 
+std::pair<int, int> Workload::shape() const {
+  const Tensor* ids = find_tensor(batch, "input_ids");
+  if (!ids) return {find_tensor(batch, "pixel_values")->shape()[0], 1};
+  return {ids->shape()[0], ids->shape()[1]};
+}
+
 std::unique_ptr<TextReader> open_texts(const Options& options) {
   if (options.input_file.empty()) return std::make_unique<ArgumentReader>(options);
   return open_text_file(options.input_file, options.columns);

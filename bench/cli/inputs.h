@@ -20,6 +20,8 @@ struct Workload {
   std::vector<int64_t> classes;  // The right one for each input, if a file of images or tensors gives them.
   double read_us = 0;
   double tokenize_us = 0;
+
+  std::pair<int, int> shape() const;  // Its sequences and their length. An image is one token.
 };
 
 struct Batching {

@@ -3,26 +3,12 @@
 #include <algorithm>
 
 #include "bench/cli/measuring.h"
-#include "engine/runtime/executor.h"
 #include "kernels/workbench/shape_text.h"
 #include "weights/error.h"
 #include "weights/names.h"
 
 namespace floorline {
 namespace {
-
-// As bench would plan them, or with `answers` as run would, which adds a classifier's softmax.
-std::vector<PlanKey> keys_for(const Batch& batch, const Network& network, const Options& options, bool answers) {
-  BatchLayout layout;
-  ExecutorOptions exact = options.executor_options(Launch::kStream);
-  exact.round_capacity = false;
-  exact.probabilities = answers;
-  const PlanKey forward = arrange_forward_pass(batch, network, exact, layout);
-  if (!options.generates()) return {forward};
-  const int context = context_for(forward.capacity.longest, options.new_tokens(), network);
-  const auto keys = generation_keys(forward.capacity, context, options.sampling());
-  return {keys.begin(), keys.begin() + (options.new_tokens() > 1 ? 2 : 1)};
-}
 
 std::vector<Op> ops_of_model(Options options, Precision precision, const std::shared_ptr<const Device>& device,
                              bool answers) {
@@ -40,7 +26,7 @@ std::vector<Op> ops_of_model(Options options, Precision precision, const std::sh
   Workloads workloads(options, loaded.source, loaded.model->network(), measuring_batches(options));
   std::vector<Op> ops;
   while (const std::optional<Workload> workload = workloads.next())
-    for (const PlanKey& key : keys_for(workload->batch, loaded.model->network(), options, answers))
+    for (const PlanKey& key : plan_keys(workload->batch, loaded.model->network(), options, answers))
       std::ranges::copy(loaded.model->ops_of(key), std::back_inserter(ops));
   return ops;
 }

@@ -1,6 +1,7 @@
 #include "bench/cli/loading.h"
 
 #include "bench/cli/console.h"
+#include "bench/cli/effects.h"
 #include "bench/measure/ceiling_cache.h"
 #include "bench/measure/environment.h"
 #include "bench/report/format.h"
@@ -10,8 +11,7 @@ namespace floorline {
 
 std::shared_ptr<const Device> announce_device(const Options& options) {
   const auto [device, why_no_gpu, passed_over_gpu] = choose_device(options.device, options.threads);
-  if (options.probe == Probe::kCupti && device->info().kind == DeviceKind::kCpu)
-    fail("--probe cupti records what a GPU does, and this run is on the CPU. Use --probe events.");
+  check_effects_on(device->info(), options);
   if (device->info().emulated) {
     note("the GPU is emulated on the CPU: the answers are real, and nothing is timed");
   } else if (!options.device.kind) {

@@ -5,6 +5,7 @@
 #include "bench/cli/common_options.h"
 #include "bench/cli/console.h"
 #include "bench/cli/copy_result.h"
+#include "bench/cli/effective_options.h"
 #include "bench/cli/file_use.h"
 #include "bench/cli/help_options.h"
 #include "bench/cli/kernel_options.h"
@@ -66,9 +67,12 @@ void add_commands(CLI::App& app, Options& options) {
   const auto add = [&](const char* name, void (*action)(const Options&), const char* help) -> CLI::App& {
     CLI::App* command = app.add_subcommand(name, help);
     return *command->callback([&options, command, action] {
+      for (const CLI::Option* option : command->get_options())
+        if (option->count() > 0) options.flags.insert(option->get_name());
       if (action == bench_command || action == compare_command) finish_sweep_options(*command, options);
       check_usage(options, command->get_name());
       if (action == profile_command) finish_profile_options(*command, options);
+      check_options_take_effect(options, command->get_name());
       if (action != run_command || !waits_for_input(options)) read_weights_in_place();
       // A sweep's worker has the sweep's command line, and writes none of its files.
       const Destinations destinations(options.serves ? FileUse{} : file_use(options, command->get_name()));

@@ -66,6 +66,18 @@ std::unique_ptr<Runner> make_measuring_runner(const Options& options, const Load
                                                                     .stops_at_end = false});
 }
 
+std::vector<PlanKey> plan_keys(const Batch& batch, const Network& network, const Options& options, bool answers) {
+  BatchLayout layout;
+  ExecutorOptions exact = options.executor_options(Launch::kStream);
+  exact.round_capacity = false;
+  exact.probabilities = answers;
+  const PlanKey forward = arrange_forward_pass(batch, network, exact, layout);
+  if (!options.generates()) return {forward};
+  const int context = context_for(forward.capacity.longest, options.new_tokens(), network);
+  const auto keys = generation_keys(forward.capacity, context, options.sampling());
+  return {keys.begin(), keys.begin() + (options.new_tokens() > 1 ? 2 : 1)};
+}
+
 // Only CUPTI knows a kernel's name and its launch, which those two outputs need.
 Probe least_disturbing_probe(const Options& options, const DeviceInfo& device) {
   if (device.kind == DeviceKind::kCpu) return Probe::kEvents;

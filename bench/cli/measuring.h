@@ -23,6 +23,9 @@ Result measure_workload(Setup setup, Runner& runner, const Workload& workload, c
 Batching measuring_batches(const Options& options);
 std::unique_ptr<Runner> make_measuring_runner(const Options& options, const LoadedModel& loaded, Probe probe);
 
+// As that runner would plan them, or with `answers` as run would, which adds a classifier's softmax.
+std::vector<PlanKey> plan_keys(const Batch& batch, const Network& network, const Options& options, bool answers);
+
 Probe least_disturbing_probe(const Options& options, const DeviceInfo& device);
 
 void prepare_trace_folder(const std::filesystem::path& folder);

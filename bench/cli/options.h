@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,7 @@ enum class Resume { kUnfinished, kAny, kNever };  // Which --output file's point
 // The command line. An option means the same in every command that takes it.
 struct Options {
   std::vector<std::string> command_line;
+  std::set<std::string, std::less<>> flags;  // Those that were given.
 
   std::vector<std::string> models;
   std::optional<Head> head;
@@ -108,6 +110,12 @@ struct Options {
   bool shows_texts = false;
   double threshold = 0.05;
 
+  bool has_flag(std::string_view flag) const { return flags.contains(flag); }
+  bool needs_python() const { return against != std::vector<std::string>{"floorline"}; }
+  size_t count_points() const {
+    return models.size() * precisions.size() * std::max<size_t>(batch_sizes.size(), 1) *
+           std::max<size_t>(lengths.size(), 1);
+  }
   bool shows(Section section) const { return std::ranges::count(sections, section) > 0; }
   bool has_texts_or_file() const { return !texts.empty() || !input_file.empty(); }
   RandomExtras random_extras() const { return {random.mask, random.labels || backward}; }

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "bench/cli/console.h"
+#include "bench/cli/effects.h"
 #include "bench/cli/measuring.h"
 #include "weights/error.h"
 
@@ -16,12 +17,6 @@ uint32_t checksum_of(const Batch& batch) {
   for (const auto& [name, tensor] : batch)
     sum = crc32_z(sum, reinterpret_cast<const Bytef*>(tensor.bytes().data()), tensor.bytes().size());
   return sum;
-}
-
-std::pair<int, int> shape_of_batch(const Batch& batch) {
-  const Tensor* ids = find_tensor(batch, "input_ids");
-  if (!ids) return {find_tensor(batch, "pixel_values")->shape()[0], 1};
-  return {ids->shape()[0], ids->shape()[1]};
 }
 
 }  // namespace
@@ -51,13 +46,18 @@ Points::Points(const Options& options) {
       model.given = workloads.next();
       note_cut_texts(model.given->texts);
       model.given->texts = {};  // They point into `workloads`.
-      shapes = {shape_of_batch(model.given->batch)};
+      shapes = {model.given->shape()};
     }
     if (points_.size() + options.precisions.size() * shapes.size() > kMostPoints)
       fail("a sweep: expected at most {} points, found more. Split it into several.", kMostPoints);
     for (const Precision precision : options.precisions)
       for (const auto& [sequences, length] : shapes) points_.push_back({&model, precision, sequences, length});
   }
+  std::vector<const Network*> networks;
+  networks.reserve(models_.size());
+  for (const SweptModel& model : models_) networks.push_back(&model.network);
+  check_effects_on(networks, options);
+  check_batch_is_filled(std::ranges::max(points_, {}, &Point::sequences).sequences, options);
 }
 
 }  // namespace floorline

@@ -1,7 +1,9 @@
 #include "bench/cli/commands.h"
 #include "bench/cli/console.h"
+#include "bench/cli/effects.h"
 #include "bench/cli/measuring.h"
 #include "bench/cli/nsight.h"
+#include "bench/measure/variant_use.h"
 #include "weights/error.h"
 #include "weights/whole_file.h"
 
@@ -10,14 +12,19 @@ namespace {
 
 ProfileReport take_profile(const Options& options, const std::shared_ptr<const Device>& device) {
   LoadedModel loaded = load_model(options.models.front(), device, options);
+  check_effects_on(*loaded.model, options);
   Workloads workloads(options, loaded.source, loaded.model->network(), measuring_batches(options));
   const Workload workload = *workloads.next();
+  check_batch_is_filled(workload.shape().first, options);
   note_cut_texts(workload.texts);
   loaded.setup.ceilings = ceilings_of(*device, options);
 
   const Probe probe = options.probe.value_or(least_disturbing_probe(options, device->info()));
   const std::unique_ptr<Runner> runner = make_measuring_runner(options, loaded, probe);
   const Setup setup = load_workload(loaded.setup, *runner, workload);
+  VariantUse variants(loaded.model->options().kernels);
+  variants.add(*runner);
+  variants.check();
   if (options.trace_folder) check_trace_size(*runner, options.trace_schedule);
   SavedOutputs saved(options);
   ProfileReport report{.result = measure_workload(setup, *runner, workload,

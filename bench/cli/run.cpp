@@ -5,6 +5,7 @@
 
 #include "bench/cli/commands.h"
 #include "bench/cli/console.h"
+#include "bench/cli/effects.h"
 #include "bench/cli/generate.h"
 #include "bench/cli/measuring.h"
 #include "bench/cli/saving.h"
@@ -13,6 +14,7 @@
 #include "bench/report/text.h"
 #include "engine/answer/answer_json.h"
 #include "engine/runtime/executor.h"
+#include "weights/error.h"
 
 namespace floorline {
 namespace {
@@ -35,6 +37,8 @@ void judge(const Workload& workload, const std::vector<Reply>& replies, Accuracy
 }
 
 void run_forward(const Options& options, const LoadedModel& loaded) {
+  if (options.has_flag("--seed") && !options.dropout)
+    fail("--seed has no effect: it is for sampling and --dropout. Random input and weights are always the same.");
   const Network& network = loaded.model->network();
   Workloads workloads(options, loaded.source, network,
                       {.texts = options.save_file.empty() ? kTextsPerBatch : SIZE_MAX});
@@ -42,6 +46,7 @@ void run_forward(const Options& options, const LoadedModel& loaded) {
   answering.probabilities = true;
   Executor executor(loaded.model, answering);
 
+  BatchEffects effects(*loaded.model, options);
   SavedOutputs saved(options);
   AnswerReader reader;
   Accuracy accuracy(network);
@@ -51,10 +56,11 @@ void run_forward(const Options& options, const LoadedModel& loaded) {
   CpuWait wait;
   while (const std::optional<Workload> workload = workloads.next()) {
     const bool lone_batch = ++batches == 1 && workloads.exhausted();
-    const Measurement measurement =
-        measure_workload(load_workload(loaded.setup, executor, *workload), executor, *workload,
-                         schedule_for(options, lone_batch), options.probe.value_or(Probe::kNone), saved)
-            .measurement;
+    const Setup setup = load_workload(loaded.setup, executor, *workload);
+    effects.check(executor, workloads.exhausted());
+    const Measurement measurement = measure_workload(setup, executor, *workload, schedule_for(options, lone_batch),
+                                                     options.probe.value_or(Probe::kNone), saved)
+                                        .measurement;
     if (workloads.exhausted()) saved.write();
     const auto latency_us = measurement.times ? std::optional(measurement.times->latency.median) : std::nullopt;
     const std::optional<Tensor> loss = executor.output("loss");
@@ -84,6 +90,7 @@ void run_forward(const Options& options, const LoadedModel& loaded) {
 
 void run_command(const Options& options) {
   const LoadedModel loaded = load_model(options.models.front(), announce_device(options), options, Purpose::kAnswer);
+  check_effects_on(*loaded.model, options);
   // A language model's natural answer to a text is more text, unless its logits are wanted.
   const bool continues = loaded.model->network().generates() && options.has_texts_or_file() &&
                          options.save_file.empty() && !options.backward && !options.dropout;

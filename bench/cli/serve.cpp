@@ -5,6 +5,7 @@
 #include <map>
 
 #include "bench/cli/console.h"
+#include "bench/cli/effects.h"
 #include "bench/cli/measuring.h"
 #include "bench/report/json_parts.h"
 #include "bench/sweep/channel.h"
@@ -41,10 +42,10 @@ class Server {
 
   Json answer(const Json& request) {
     static const std::map<std::string, Json (Server::*)(const Json&)> kActions{
-        {"describe", &Server::describe}, {"load", &Server::load},     {"outputs", &Server::outputs},
-        {"time", &Server::time},         {"clocks", &Server::clocks}, {"measure", &Server::measure},
-        {"profile", &Server::profile},   {"trace", &Server::trace},   {"layers", &Server::layers},
-        {"memory", &Server::memory}};
+        {"describe", &Server::describe}, {"load", &Server::load},      {"outputs", &Server::outputs},
+        {"time", &Server::time},         {"clocks", &Server::clocks},  {"measure", &Server::measure},
+        {"profile", &Server::profile},   {"trace", &Server::trace},    {"layers", &Server::layers},
+        {"memory", &Server::memory},     {"outline", &Server::outline}};
     try {
       return (this->*kActions.at(request.at("do")))(request);
     } catch (const std::bad_alloc&) {
@@ -64,7 +65,9 @@ class Server {
   // The machine as it is at each precision. Every point then has the same ceilings, even if they cannot be cached.
   Json describe(const Json&) {
     device_ = announce_device(options_);
-    kernel_choice(options_, device_->info(), [](const std::string&) {});  // It is checked before any point is run.
+    const KernelChoice choice = kernel_choice(options_, device_->info(), [](const std::string&) {});
+    check_plugins_are_named(choice, device_->info(), options_);
+    variants_.emplace(choice);
     Json environments;
     for (const Precision precision : options_.precisions) {
       options_.precision = precision;
@@ -73,7 +76,15 @@ class Server {
     return environments;
   }
 
-  Json load(const Json& request) {
+  // After "describe": why a named variant has no step at this point or those before it, if that is so.
+  Json outline(const Json& request) {
+    const LoadedModel loaded = open_point(request);
+    for (const PlanKey& key : plan_keys(workload_.batch, loaded.model->network(), options_, false))
+      variants_->add(*loaded.model, loaded.model->ops_of(key));
+    return {{"why_unused", variants_->why_unused()}};
+  }
+
+  LoadedModel open_point(const Json& request) {
     options_.device.kind = request.at("on_gpu").get<bool>() ? DeviceKind::kCuda : DeviceKind::kCpu;
     options_.precision = *value_in(kPrecisionNames, text_at(request, "dtype"));
     options_.fuse = request.value("fuse", options_.fuse);
@@ -95,6 +106,11 @@ class Server {
     workload_ = {.batch = read_safetensors(text_at(request, "inputs")),
                  .read_us = request.at("read_us"),
                  .tokenize_us = request.at("tokenize_us")};
+    return loaded;
+  }
+
+  Json load(const Json& request) {
+    const LoadedModel loaded = open_point(request);
     runner_ = make_measuring_runner(options_, loaded, options_.probe.value_or(Probe::kNone));
     result_.setup = load_workload(loaded.setup, *runner_, workload_);
 
@@ -188,7 +204,9 @@ class Server {
     } else {
       json = result_json(result_);
     }
-    json["environment"] = surroundings;
+    VariantUse variants(runner_->model().options().kernels);
+    variants.add(*runner_);
+    json.update({{"unused_variants", variants.unused()}, {"environment", surroundings}});
     return {{"result", json}, {"modules", modules}};
   }
 
@@ -207,6 +225,7 @@ class Server {
 
   Options options_;
   std::shared_ptr<const Device> device_;
+  std::optional<VariantUse> variants_;
   Workload workload_;
   std::unique_ptr<Runner> runner_;
   Result result_;

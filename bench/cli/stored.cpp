@@ -9,6 +9,7 @@
 #include "bench/cli/delivery.h"
 #include "bench/cli/file_use.h"
 #include "bench/report/format.h"
+#include "bench/results/csv.h"
 #include "bench/results/diff.h"
 #include "bench/results/page.h"
 #include "bench/results/result_file.h"
@@ -39,6 +40,8 @@ void check_no_point_is_lost(const std::string& output, const SweepRecord& record
 // Their names come from the results, so they were not known with the command's other files.
 Destinations claim_grid_files(const Options& options, const Json& merged) {
   if (!options.grid_csv) return Destinations(FileUse{});
+  if (!has_grid_baselines(merged.at("results")))
+    fail("--grid-csv needs results of compare with an eager and a compiled baseline, as in --against eager,compile.");
   std::vector<std::string> models;
   for (const Json& result : merged.at("results")) models.push_back(result.at("model"));
   FileUse use = file_use(options, "merge");
@@ -71,6 +74,8 @@ void merge_command(const Options& options) {
       if (const size_t twice = documents[i].at("results").size() - record->take_from(documents[i]); twice > 0)
         note(fmt::format("{}: left out {} that an earlier file has too", file, format_count(twice, "point")));
     }
+    if (options.view.depth && (record->size() > 1 || documents.front().at("kind") != "compare"))
+      fail("--depth has no effect: only a single point of compare has a table of layers.");
     check_no_point_is_lost(options.output_file, *record);
     const Json merged = record->document();
     const Destinations grid = claim_grid_files(options, merged);

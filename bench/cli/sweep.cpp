@@ -36,8 +36,9 @@ class Sweep {
     const TemporaryFolder scratch;
     Worker describer(floorline_command(), scratch.path());
     environments_ = describer.ask({{"do", "describe"}}, options_.timeout_seconds);
+    if (options_.kernels.find('=') != std::string::npos) check_named_variants(describer);
     describer.finish();
-    if (kind_ == "compare" && options_.against != std::vector<std::string>{"floorline"})
+    if (kind_ == "compare" && options_.needs_python())
       python_.emplace(options_.python, scratch.path(), options_.verbose ? OnOutput(print_aside) : nullptr);
 
     Json identities = Json::array();
@@ -67,6 +68,23 @@ class Sweep {
 
   const Json& environment_of(const Point& point) const {
     return environments_.at(std::string(name_in(kPrecisionNames, point.precision)));
+  }
+
+  // Every shard goes through all the points, so that all come to the same end.
+  void check_named_variants(Worker& describer) const {
+    std::string why_unused;
+    for (const Point& point : points_.all()) {
+      try {
+        const TemporaryFolder scratch;
+        Json request = job_for(point, scratch.path()).load;
+        request["do"] = "outline";
+        why_unused = describer.ask(request, options_.timeout_seconds).at("why_unused");
+        if (why_unused.empty()) return;
+      } catch (const Error&) {
+        continue;  // The point says so itself, when its turn comes.
+      }
+    }
+    if (!why_unused.empty()) throw Error(why_unused);
   }
 
   Json measure_or_explain(const Point& point, Progress& progress) {
@@ -99,28 +117,32 @@ class Sweep {
     return result;
   }
 
-  Json measure(const Point& point, const Progress& progress) {
-    const TemporaryFolder scratch;
+  Job job_for(const Point& point, const std::filesystem::path& scratch) const {
     Workload workload = point.workload(options_);
-    const std::filesystem::path inputs = scratch.path() / "inputs.safetensors";
+    const std::filesystem::path inputs = scratch / "inputs.safetensors";
     write_safetensors(inputs, workload.batch);
     const Json& environment = environment_of(point);
     const std::string source = point.model->source.local_name();
-    const Job job{.floorline = floorline_command(),
-                  .load = {{"do", "load"},
-                           {"model", point.model->source.name()},
-                           {"source", std::vector<uint8_t>(source.begin(), source.end())},  // It need not be UTF-8.
-                           {"dtype", name_in(kPrecisionNames, point.precision)},
-                           {"on_gpu", field(environment, "device", "kind") == "cuda"},
-                           {"ceilings", environment.at("ceilings")},
-                           {"inputs", inputs},
-                           {"read_us", workload.read_us},
-                           {"tokenize_us", workload.tokenize_us}},
-                  .batch = std::move(workload.batch),
-                  .precision = point.precision,
-                  .scratch = scratch.path(),
-                  .timeout_seconds = options_.timeout_seconds,
-                  .on_progress = std::bind_front(&Progress::show, &progress)};
+    return {.floorline = floorline_command(),
+            .load = {{"do", "load"},
+                     {"model", point.model->source.name()},
+                     {"source", std::vector<uint8_t>(source.begin(), source.end())},  // It need not be UTF-8.
+                     {"dtype", name_in(kPrecisionNames, point.precision)},
+                     {"on_gpu", field(environment, "device", "kind") == "cuda"},
+                     {"ceilings", environment.at("ceilings")},
+                     {"inputs", inputs},
+                     {"read_us", workload.read_us},
+                     {"tokenize_us", workload.tokenize_us}},
+            .batch = std::move(workload.batch),
+            .precision = point.precision,
+            .scratch = scratch,
+            .timeout_seconds = options_.timeout_seconds};
+  }
+
+  Json measure(const Point& point, const Progress& progress) {
+    const TemporaryFolder scratch;
+    Job job = job_for(point, scratch.path());
+    job.on_progress = std::bind_front(&Progress::show, &progress);
     return kind_ == "compare" ? compare_point(job, comparison_options(point)) : bench_point(job);
   }
 

@@ -66,9 +66,7 @@ void list_shared_options(const CLI::App& command, Options& options) {
 
 void finish_compare_options(Options& options) {
   refuse_if(options.samples(), "compare generates greedily, since two sides' random draws cannot be the same");
-  const size_t points = options.models.size() * options.precisions.size() *
-                        std::max<size_t>(options.batch_sizes.size(), 1) * std::max<size_t>(options.lengths.size(), 1);
-  refuse_if(options.trace_folder && points > 1, "--trace is for one model, precision and shape");
+  refuse_if(options.trace_folder && options.count_points() > 1, "--trace is for one model, precision and shape");
   const auto has = [&](bool Mode::* kind) {
     return std::ranges::any_of(options.against, [&](const std::string& name) { return find_mode(name)->*kind; });
   };

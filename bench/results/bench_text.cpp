@@ -29,7 +29,7 @@ std::string remarks_on_timing(const Json& result) {
   if (has_failed(result)) return "not run: " + printable(text_at(result, "error"));
   const std::optional<double> us = median_us(result);
   if (!us) return "";
-  return join_remarks({describe_padding(result), noise_remark(result),
+  return join_remarks({work_remarks(result), noise_remark(result),
                        us < number_at(result, "floor_us") ? "under the floor" : "", throttling_remark(result)});
 }
 
@@ -60,6 +60,13 @@ std::string ceilings_of_point(const Json& result) {
 
 std::string percent_text(std::optional<double> share) { return share ? fmt::format("{:.1f}%", 100 * *share) : ""; }
 
+std::string work_remarks(const Json& result) {
+  std::vector<std::string> remarks{describe_padding(result)};
+  for (const Json& variant : field(result, "unused_variants"))
+    remarks.push_back("no step ran " + printable(variant.get<std::string>()));
+  return join_remarks(remarks);
+}
+
 std::string noise_remark(const Json& side) {
   if (field(side, "cpu_wait_share") > kBusyWaitShare) return "noisy: it had to wait for a processor";
   return field(side, "noisy") == true ? "noisy" : "";
@@ -74,6 +81,7 @@ std::string join_remarks(const std::vector<std::string>& remarks) {
 // What all points have in common. The rest is in their rows.
 std::string heading_text(const Json& results) {
   std::vector<std::string> words;
+  if (const std::string label = text_at(results[0], "label"); !label.empty()) words.push_back(label);
   if (!varies(results, describe_device)) words.push_back(describe_device(results[0]));
   if (!varies(results, dtype_of)) words.push_back(dtype_of(results[0]));
   if (const auto done = std::ranges::find_if_not(results, has_failed); done != results.end()) {

@@ -31,7 +31,7 @@ std::string remarks_on_side(const Json& side, const Json& result) {
   const auto other_tokens = static_cast<int64_t>(number_at(side, "other_tokens").value_or(0));
   return join_remarks({!is_ours && field(side, "agrees") == false ? "OUTPUTS DISAGREE" : "",
                        other_tokens > 0 ? "chose " + format_count(other_tokens, "other token") : "",
-                       is_ours ? describe_padding(result) : "", printable(text_at(side, "remark")), noise_remark(side),
+                       is_ours ? work_remarks(result) : "", printable(text_at(side, "remark")), noise_remark(side),
                        is_ours && field(side, "throttled_rounds") > 0 ? "throttled" : "",
                        median_us(side) && median_us(side) < floor_of_side(side, result) ? "under the floor" : ""});
 }

@@ -83,6 +83,13 @@ std::string sweep_csv(const Json& results) {
   return table.to_csv();
 }
 
+bool has_grid_baselines(const Json& results) {
+  return std::ranges::any_of(results, [](const Json& result) {
+    return !latency_of_first(result, &Mode::is_eager).is_null() &&
+           !latency_of_first(result, &Mode::is_compiled).is_null();
+  });
+}
+
 std::string grid_file_name(std::string model) {
   std::ranges::replace(model, '/', '-');
   return "log_" + model + ".csv";

@@ -14,5 +14,6 @@ std::string sweep_csv(const Json& results);
 // name of its file, one for each model.
 std::map<std::string, std::string> grid_csv(const Json& results);
 std::string grid_file_name(std::string model);
+bool has_grid_baselines(const Json& results);
 
 }  // namespace floorline

@@ -24,6 +24,7 @@ std::string heading_text(const Json& results);
 std::vector<Table::Column> point_columns();
 std::vector<std::string> point_cells(const Json& result, const Json& results);
 std::string percent_text(std::optional<double> share);
+std::string work_remarks(const Json& result);  // Its padding, and any named variant that it did not use.
 std::string noise_remark(const Json& side);
 std::string join_remarks(const std::vector<std::string>& remarks);
 

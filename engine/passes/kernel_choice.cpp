@@ -42,16 +42,21 @@ KernelChoice KernelChoice::parse(std::string_view text, DeviceKind device, Catal
     if (letter != ' ') items += static_cast<char>(std::tolower(letter));
 
   KernelChoice choice{.catalog = std::move(catalog)};
+  std::string_view family;
   for (text = items; !text.empty();) {
     const std::string_view item = text.substr(0, text.find(','));
     text.remove_prefix(std::min(text.size(), item.size() + 1));
     if (const size_t equals = item.find('='); equals != std::string_view::npos) {
       const std::string op(item.substr(0, equals));
+      if (choice.named.contains(op)) fail("--kernels: {} is named twice, and only one variant can run it.", op);
       choice.named[op] = parse_named(item.substr(equals + 1));
       check_names(op, choice.named[op].variant, choice.catalog, device);
     } else if (item == "auto" || item == "library" || item == "own") {
+      if (!family.empty() && family != item) fail("--kernels: expected one of {} and {}, found both.", family, item);
+      family = item;
       choice.family = item == "auto" ? Family::kAuto : item == "own" ? Family::kOwn : Family::kLibrary;
     } else if (item == "experimental") {
+      if (device == DeviceKind::kCpu) fail("--kernels experimental has no effect: only a GPU has such variants.");
       choice.takes_experimental = true;
     } else {
       fail("--kernels: expected auto, library, own, experimental or OP=NAME, found \"{}\".", item);
