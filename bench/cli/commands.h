@@ -1,8 +1,14 @@
 #pragma once
 
 #include "bench/cli/options.h"
+#include "weights/error.h"
 
 namespace floorline {
+
+// A check that has neither passed nor failed.
+struct Inconclusive : Error {
+  using Error::Error;
+};
 
 void run_command(const Options& options);
 void tokenize_command(const Options& options);

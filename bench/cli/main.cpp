@@ -21,6 +21,7 @@ namespace {
 
 constexpr int kBadInput = 1;
 constexpr int kBadUsage = 2;
+constexpr int kInconclusive = 3;
 
 // What the parser cannot see, since it depends on several options at once.
 void check_usage(const Options& options, const std::string& command) {
@@ -89,7 +90,8 @@ void add_commands(CLI::App& app, Options& options) {
       add("compare", compare_command, "The same beside PyTorch, with the difference split into its causes");
   CLI::App& merge = add("merge", merge_command, "One result from the shards of a sweep");
   CLI::App& report = add("report", report_command, "Results as one HTML page");
-  add_diff_options(add("diff", diff_command, "Two results, overall and by layer; exits with 1 on a slow-down"),
+  add_diff_options(add("diff", diff_command,
+                       "Two results, overall and by layer; exits with 1 on a slow-down, and 3 if they are too noisy"),
                    options);
   add_kernel_commands(app, options);
   app.add_subcommand(hf::kCommand, "transformers' removed benchmark, with its flags, tables and files");
@@ -170,6 +172,9 @@ int main(int argc, char** argv) {
     if (interrupted.signal != SIGPIPE)
       floorline::note("interrupted. The same command goes on from any points that were finished.");
     interrupted.end_process();
+  } catch (const floorline::Inconclusive& doubt) {
+    floorline::note(doubt.what());
+    return floorline::kInconclusive;
   } catch (const std::bad_alloc&) {
     floorline::note("out of memory. Use a smaller batch or model.");
   } catch (const std::exception& error) {

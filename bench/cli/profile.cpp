@@ -17,6 +17,9 @@ ProfileReport take_profile(const Options& options, const std::shared_ptr<const D
   const Workload workload = *workloads.next();
   check_batch_is_filled(workload.shape().first, options);
   note_cut_texts(workload.texts);
+  const bool writes_json = options.json || !options.output_file.empty();
+  const Fingerprint fingerprint =
+      writes_json ? take_fingerprint(loaded.source, network_options(options), options.plugins) : Fingerprint{};
   loaded.setup.ceilings = ceilings_of(*device, options);
 
   const Probe probe = options.probe.value_or(least_disturbing_probe(options, device->info()));
@@ -27,7 +30,8 @@ ProfileReport take_profile(const Options& options, const std::shared_ptr<const D
   variants.check();
   if (options.trace_folder) check_trace_size(*runner, options.trace_schedule);
   SavedOutputs saved(options);
-  ProfileReport report{.result = measure_workload(setup, *runner, workload,
+  ProfileReport report{.fingerprint = fingerprint,
+                       .result = measure_workload(setup, *runner, workload,
                                                   {.warmup = options.warmup, .runs = options.runs}, probe, saved),
                        .view = options.view,
                        .sections = options.sections};

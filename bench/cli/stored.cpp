@@ -71,6 +71,9 @@ void merge_command(const Options& options) {
       if (!record) record = SweepRecord::of_all_shards(documents[i]);
       if (const std::optional<std::string> objection = record->objection_to(documents[i]))
         fail("{} is not of the same sweep as {}: {}.", file, options.result_files.front(), *objection);
+      if (const std::string changes = record->changes_in(documents[i]); !changes.empty())
+        fail("{} is of other work than {}: {} changed between them. Run the older shards again.", file,
+             i == 1 ? options.result_files.front() : "the files before it", changes);
       if (const size_t twice = documents[i].at("results").size() - record->take_from(documents[i]); twice > 0)
         note(fmt::format("{}: left out {} that an earlier file has too", file, format_count(twice, "point")));
     }
@@ -112,6 +115,10 @@ void diff_command(const Options& options) {
     if (diff.at("is_slower") == true) fail("{} is slower than {}.", options.result_files[1], options.result_files[0]);
     if (is_unfinished(documents[1]))
       fail("{} is a sweep that has not finished. Run it again to resume.", options.result_files[1]);
+    if (diff.at("cannot_tell") == true)
+      throw Inconclusive(
+          "cannot tell whether there is a slow-down. Measure the noisy result again on a quiet machine, with no more "
+          "--threads than there are idle processors, and at least 5 --runs.");
   });
 }
 

@@ -10,6 +10,7 @@
 #include "bench/cli/progress.h"
 #include "bench/cli/serve.h"
 #include "bench/cli/sweep_saver.h"
+#include "bench/cli/swept_work.h"
 #include "bench/compare/comparison.h"
 #include "bench/compare/python_model.h"
 #include "bench/report/format.h"
@@ -41,11 +42,16 @@ class Sweep {
     if (kind_ == "compare" && options_.needs_python())
       python_.emplace(options_.python, scratch.path(), options_.verbose ? OnOutput(print_aside) : nullptr);
 
-    Json identities = Json::array();
-    for (const Point& point : points_.all()) identities.push_back(point.identity());
+    const Json versions = python_ ? python_->versions(options_.against) : Json();
+    Json identities = Json::array(), fingerprints;
+    for (const Point& point : points_.all()) {
+      identities.push_back(point.identity());
+      const SweptWork& work = work_.try_emplace(point.model, point.model->source, options_, versions).first->second;
+      fingerprints[text_at(identities.back(), "model")] = work.fingerprint();
+    }
     SweepRecord record(kind_, environments_.front(), Json::parse(to_text(options_.sweep_options)), identities,
                        options_.shard);
-    SweepSaver saver(options_, record);
+    SweepSaver saver(options_, record, fingerprints);
     const std::vector<size_t> left = record.points_left();
     Progress progress(record.size(), record.size() + left.size());
     for (const size_t index : left) {
@@ -112,6 +118,8 @@ class Sweep {
     }
     result["model_commit"] = text_or_null(point.model->source.commit());  // A worker is given only a folder.
     throw_if_interrupted();
+    work_.at(point.model).check_unchanged();
+    result["fingerprint"] = work_.at(point.model).fingerprint();
     const std::optional<double> us = median_us(result);
     progress.end(us ? format_duration(*us) : has_failed(result) ? text_at(result, "error") : "done");
     return result;
@@ -179,6 +187,7 @@ class Sweep {
   const Options& options_;
   std::string kind_;
   Points points_;
+  std::map<const SweptModel*, SweptWork> work_;
   Json environments_;  // By precision.
   std::optional<Python> python_;
   TemporaryFolder python_weights_;

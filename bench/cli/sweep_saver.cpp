@@ -25,14 +25,15 @@ std::filesystem::path file_in_cache(const Options& options, const SweepRecord& r
 
 }  // namespace
 
-SweepSaver::SweepSaver(const Options& options, SweepRecord& record) : options_(options), record_(record) {
+SweepSaver::SweepSaver(const Options& options, SweepRecord& record, const Json& fingerprints)
+    : options_(options), record_(record) {
   std::error_code absent;
   is_output_ = !options.output_file.empty() && !std::filesystem::is_other(options.output_file, absent);
   file_ = is_output_ ? std::filesystem::path(options.output_file) : file_in_cache(options, record);
   if (!is_output_) claim_file_in_cache();
   written_at_ = std::filesystem::last_write_time(file_, absent);
   if (options.resume != Resume::kNever && std::filesystem::exists(file_, absent))
-    using_results(file_, [&] { resume(); });
+    using_results(file_, [&] { resume(fingerprints); });
 }
 
 // The same command may run twice at once, and then only the first keeps its points there.
@@ -42,7 +43,7 @@ void SweepSaver::claim_file_in_cache() {
   if (!unwritable && !claim_.emplace(file_).is_held()) file_.clear();
 }
 
-void SweepSaver::resume() {
+void SweepSaver::resume(const Json& fingerprints) {
   const bool is_asked = options_.resume == Resume::kAny;
   Json saved;
   try {
@@ -57,9 +58,18 @@ void SweepSaver::resume() {
   if (objection)
     fail("{} holds a sweep that this one would replace: {}. Name another --output, or discard them with --restart.",
          file_.string(), *objection);
-  const size_t taken = record_.take_from(saved, /*takes_failures=*/!is_asked);
-  note(fmt::format("resuming with {} from {}; --restart would measure them again", format_count(taken, "point"),
-                   text_at(saved, "environment", "date")));
+  std::map<std::string, int> outdated;  // By what has changed.
+  const size_t taken = record_.take_from(saved, [&](const Json& result) {
+    const std::string changes =
+        describe_changes(field(result, "fingerprint"), fingerprints.at(text_at(result, "model")));
+    if (!changes.empty()) ++outdated[changes];
+    return changes.empty() && !(is_asked && has_failed(result));
+  });
+  for (const auto& [changes, points] : outdated)
+    note(fmt::format("measuring {} again, since {} changed", format_count(points, "saved point"), changes));
+  if (taken > 0)
+    note(fmt::format("resuming with {} from {}; --restart would measure them again", format_count(taken, "point"),
+                     text_at(saved, "environment", "date")));
 }
 
 // A claim reaches only this machine's processes, and a cluster's machines share their folders.

@@ -13,15 +13,16 @@ namespace floorline {
 // cache folder, until the sweep has ended.
 class SweepSaver {
  public:
-  // Gives `record` the points that were saved before. Throws where going on would lose another sweep's.
-  SweepSaver(const Options& options, SweepRecord& record);
+  // Gives `record` the points that were saved before, if they still have the fingerprint of their model in
+  // `fingerprints`. Throws where going on would lose another sweep's.
+  SweepSaver(const Options& options, SweepRecord& record, const Json& fingerprints);
 
   void save_progress();
   void finish(const Json& document) const;
 
  private:
   void claim_file_in_cache();
-  void resume();
+  void resume(const Json& fingerprints);
   void check_no_other_writer() const;
 
   const Options& options_;

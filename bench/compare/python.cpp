@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "bench/cli/process.h"
+#include "bench/compare/modes.h"
 #include "bench/embedded.h"
 #include "weights/environment_variables.h"
 #include "weights/error.h"
@@ -25,6 +26,17 @@ del sys.path[0]
 found = all(importlib.util.find_spec(name) for name in ("torch", "transformers", "safetensors"))
 os.write(3, json.dumps({"found": found and sys.version_info >= (3, 10)}).encode() + b"\n")
 os.read(3, 99)
+)";
+
+constexpr const char* kListVersions = R"(
+import importlib.metadata, json, os, platform, sys
+del sys.path[0]
+prefixes, found = tuple(json.loads(os.read(3, 999))["prefixes"]), {"python": platform.python_version()}
+for package in importlib.metadata.distributions():
+    if (name := str(package.name).lower()).startswith(prefixes) or name in ("torch", "transformers"):
+        found.setdefault(name, package.version)
+os.write(3, json.dumps({"versions": found}, sort_keys=True).encode() + b"\n")
+os.read(3, 1)
 )";
 
 // None if it does not say.
@@ -71,6 +83,21 @@ Python::Python(const std::string& given, const fs::path& scratch, OnOutput on_ou
   make_folder(sources_ / "baselines");
   for (const auto& [name, text] : baseline_files())
     write_file(sources_ / (name == "train_mnist.py" ? "" : "baselines") / name, text);
+}
+
+// ONNX Runtime's package has a name for each device, and its exporter's version decides its graph.
+Json Python::versions(const std::vector<std::string>& modes) const {
+  Json prefixes = Json::array();
+  for (const std::string& mode : modes) {
+    if (mode.starts_with("onnxruntime")) prefixes.push_back("onnx");
+    if (find_mode(mode)->is_compiled) prefixes.push_back("triton");
+  }
+  try {
+    Worker python({.program = program_, .arguments = {program_, "-c", kListVersions}}, sources_.parent_path());
+    return field(python.ask({{"prefixes", prefixes}}, kLookingSeconds), "versions");
+  } catch (const Error&) {
+    return {};  // Each baseline's row will say what is wrong with this Python.
+  }
 }
 
 // The sources take the current folder's place on the module path. The mode is there for ps to show.

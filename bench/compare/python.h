@@ -16,6 +16,8 @@ class Python {
   // up, and those on the PATH. Throws if there is none.
   Python(const std::string& given, const std::filesystem::path& scratch, OnOutput on_output);
 
+  Json versions(const std::vector<std::string>& modes) const;  // Of Python, and of the packages that these run.
+
   WorkerCommand command(std::string_view mode, int threads) const;
 
   // A worker for this "load" request. It is forked from one Python that has imported the packages and runs nothing, so

@@ -102,6 +102,14 @@ Json probing_json(const Measurement& measurement) {
 
 }  // namespace
 
+Json fingerprint_json(const Fingerprint& fingerprint, const Json& baseline_versions) {
+  return {{"config", fingerprint.config},
+          {"weights", fingerprint.weights},
+          {"plugins", fingerprint.plugins},
+          {"build", fingerprint.build},
+          {"baselines", baseline_versions}};
+}
+
 Json summary_json(const std::optional<Summary>& summary) { return json_of(summary); }
 
 Json samples_json(const std::vector<double>& samples) {

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "bench/measure/environment.h"
+#include "bench/measure/fingerprint.h"
 #include "bench/measure/result.h"
 #include "bench/report/rows.h"
 #include "weights/json_value.h"
@@ -12,6 +13,7 @@ namespace floorline {
 // What the documents of several commands share.
 Json new_document(const Environment& environment, std::string_view kind);
 Json result_json(const Result& result);
+Json fingerprint_json(const Fingerprint& fingerprint, const Json& baseline_versions = {});
 Json summary_json(const std::optional<Summary>& summary);
 Json split_json(const TimeSplit& split);
 

@@ -133,6 +133,7 @@ Json profiled_json(const Result& result, const Profile& profile, const View& vie
 
 std::string profile_json(const ProfileReport& report) {
   Json json = new_document(report.environment, "profile");
+  json["fingerprint"] = fingerprint_json(report.fingerprint);
   json["trace_files"] = report.trace_files;
   json.update(profiled_json(report.result, report.profile, report.view));
   return to_text(json, 1);

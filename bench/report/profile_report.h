@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "bench/measure/environment.h"
+#include "bench/measure/fingerprint.h"
 #include "bench/report/rows.h"
 #include "bench/report/table.h"
 
@@ -14,6 +15,7 @@ enum class Section { kLayers, kKernels, kMemory };
 // All that `profile` found, and what was asked to be shown of it.
 struct ProfileReport {
   Environment environment;
+  Fingerprint fingerprint;  // Only for JSON.
   Result result;
   Profile profile;
   View view;

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "bench/report/json.h"
+#include "bench/results/doubt.h"
 #include "bench/results/result_file.h"
 #include "weights/error.h"
 
@@ -33,21 +34,40 @@ struct Timed {
   }
 };
 
+// What makes each side's times no evidence, if anything does.
+struct Doubts {
+  std::string before, after;
+
+  std::string text() const {
+    if (before == after) return before.empty() ? "" : "each result " + before;
+    return before.empty() ? "the second result " + after : "the first result " + before;
+  }
+};
+
+struct Judge {
+  double threshold = 0;
+  Doubts doubts;
+
+  // Noise only adds time. So it cannot make the second result look good, but it can make the first hide anything.
+  const char* verdict(double before_us, double change_us, double noise_us) const {
+    if (!doubts.before.empty() || (!doubts.after.empty() && change_us > threshold * before_us)) return kCannotTell;
+    if (std::abs(change_us) <= noise_us) return "within the noise";
+    if (std::abs(change_us) <= threshold * before_us) return "within the threshold";
+    return change_us > 0 ? "slower" : "faster";
+  }
+};
+
 // A machine drifts between two runs by more than their standard errors, which shrink with every sample. So the two
 // must also be further apart than their spreads.
-Json change_json(const Timed& before, const Timed& after, double threshold) {
+Json change_json(const Timed& before, const Timed& after, const Judge& judge) {
   const double change_us = after.us - before.us;
   const double noise_us = std::max(before.spread_us + after.spread_us,
                                    kStandardErrors * std::hypot(before.standard_error_us, after.standard_error_us));
-  const char* verdict = std::abs(change_us) <= noise_us                ? "within the noise"
-                        : std::abs(change_us) <= threshold * before.us ? "within the threshold"
-                        : change_us > 0                                ? "slower"
-                                                                       : "faster";
   return {{"before_us", before.us},
           {"after_us", after.us},
           {"change_us", change_us},
           {"noise_us", noise_us},
-          {"verdict", verdict}};
+          {"verdict", judge.verdict(before.us, change_us, noise_us)}};
 }
 
 using Steps = std::map<std::string, Timed>;
@@ -69,14 +89,14 @@ Steps steps_of(const Json& result) {
 }
 
 // Largest change first. Where fusion has moved work between steps, their times say nothing by themselves.
-Json diff_layers(Steps old_steps, Steps new_steps, double threshold) {
+Json diff_layers(Steps old_steps, Steps new_steps, const Judge& judge) {
   if (old_steps.empty() || new_steps.empty()) return {};
   for (const auto& [name, step] : old_steps) new_steps.try_emplace(name);
   std::vector<Json> layers;
   for (const auto& [name, step] : new_steps) {
     const Timed& old_step = old_steps[name];
     Json& layer = layers.emplace_back(Json{{"name", name}});
-    layer.update(change_json(old_step, step, threshold));
+    layer.update(change_json(old_step, step, judge));
     if (step.work != old_step.work)
       layer["verdict"] = step.work.empty() ? "gone" : old_step.work.empty() ? "new" : "other work";
   }
@@ -86,7 +106,7 @@ Json diff_layers(Steps old_steps, Steps new_steps, double threshold) {
 }
 
 // What each exchange of one variant for another gained, over all the steps that made it.
-Json diff_swaps(const Steps& old_steps, const Steps& new_steps, double threshold) {
+Json diff_swaps(const Steps& old_steps, const Steps& new_steps, const Judge& judge) {
   struct Sum {
     Timed before, after;
     int steps = 0;
@@ -104,7 +124,7 @@ Json diff_swaps(const Steps& old_steps, const Steps& new_steps, double threshold
   Json swaps = Json::array();
   for (const auto& [names, sum] : sums) {
     Json swap{{"op", names[0]}, {"from", names[1]}, {"to", names[2]}, {"steps", sum.steps}};
-    swap.update(change_json(sum.before, sum.after, threshold));
+    swap.update(change_json(sum.before, sum.after, judge));
     swaps.push_back(std::move(swap));
   }
   return swaps;
@@ -116,35 +136,57 @@ Json names_of_point(const Json& result) {
   return names;
 }
 
+Json list_differences(const Json& before, const Json& after) {
+  Json differences = Json::array();
+  for (const char* key : {"model", "head", "dtype", "fuse", "launch", "kernels", "pdl", "padding", "real_tokens"})
+    if (field(before, key) != field(after, key))
+      differences.push_back(fmt::format("{} was {}, and is {}", key, text_at(before, key), text_at(after, key)));
+  if (describe_device(before) != describe_device(after))
+    differences.push_back(fmt::format("the device was {}, and is {}", describe_device(before), describe_device(after)));
+  const std::string changes = describe_changes(field(before, "fingerprint"), field(after, "fingerprint"),
+                                               before.at("model") == after.at("model"));
+  if (!changes.empty()) differences.push_back(changes + " changed");
+  return differences;
+}
+
+Json diff_timed_point(const Json& before, const Json& after, double threshold) {
+  const bool is_one_measurement = field(before, "latency_us").contains("samples") &&
+                                  field(before, "latency_us", "samples") == field(after, "latency_us", "samples");
+  const auto judge_by = [&](const auto& doubt_of) {
+    return Judge{threshold, is_one_measurement ? Doubts{} : Doubts{doubt_of(before), doubt_of(after)}};
+  };
+  const Judge of_point = judge_by(doubt_about), of_layers = judge_by(doubt_about_layers);
+  const Timed old_time = Timed::of(*median_us(before), before.at("latency_us"));
+  Json point = change_json(old_time, Timed::of(*median_us(after), after.at("latency_us")), of_point);
+  const Steps old_steps = steps_of(before), new_steps = steps_of(after);
+  const Json layers = diff_layers(old_steps, new_steps, of_layers);
+  const auto is_or_has_layer = [&](std::string_view verdict) {
+    return point.at("verdict") == verdict || std::ranges::any_of(layers, [&](const Json& layer) {
+             return layer.at("verdict") == verdict && layer.at("change_us") > threshold * old_time.us;
+           });
+  };
+  const bool is_slower = is_or_has_layer("slower"), is_in_doubt = !is_slower && is_or_has_layer(kCannotTell);
+  point.update({{"is_slower", is_slower},
+                {"doubt", is_in_doubt ? Json(of_layers.doubts.text()) : Json()},
+                {"differences", list_differences(before, after)},
+                {"swaps", diff_swaps(old_steps, new_steps, of_layers)},
+                {"layers", layers}});
+  return point;
+}
+
 Json diff_point(const Json& before, const Json* after, double threshold) {
   Json point = names_of_point(after ? *after : before);
   const bool had_time = median_us(before).has_value();
-  if (!after || !had_time || !median_us(*after)) {
+  if (after && had_time && median_us(*after)) {
+    point.update(diff_timed_point(before, *after, threshold));
+  } else {
     point.update({{"verdict", !after     ? "not measured again"
                               : had_time ? "no longer runs"
                                          : "had no time before"},
                   {"is_slower", after && had_time},
+                  {"doubt", nullptr},
                   {"error", after ? field(*after, "error") : Json()}});
-    return point;
   }
-  const Timed old_time = Timed::of(*median_us(before), before.at("latency_us"));
-  point.update(change_json(old_time, Timed::of(*median_us(*after), after->at("latency_us")), threshold));
-  const Steps old_steps = steps_of(before), new_steps = steps_of(*after);
-  const Json layers = diff_layers(old_steps, new_steps, threshold);
-  const bool has_slow_layer = std::ranges::any_of(layers, [&](const Json& layer) {
-    return layer.at("verdict") == "slower" && layer.at("change_us") > threshold * old_time.us;
-  });
-  point["is_slower"] = point["verdict"] == "slower" || has_slow_layer;
-  point["differences"] = Json::array();
-  for (const char* key : {"model", "head", "dtype", "fuse", "launch", "kernels", "pdl", "padding", "real_tokens"})
-    if (field(before, key) != field(*after, key))
-      point["differences"].push_back(
-          fmt::format("{} was {}, and is {}", key, text_at(before, key), text_at(*after, key)));
-  if (describe_device(before) != describe_device(*after))
-    point["differences"].push_back(
-        fmt::format("the device was {}, and is {}", describe_device(before), describe_device(*after)));
-  point["swaps"] = diff_swaps(old_steps, new_steps, threshold);
-  point["layers"] = layers;
   return point;
 }
 
@@ -170,8 +212,10 @@ Json diff_results(const Json& before, const Json& after, double threshold) {
     fail(
         "the two have no timed point in common. Measure both with the same model, --dtype, --batch, --seq, "
         "--backward and --dropout.");
-  return {{"schema", kResultSchema}, {"kind", "diff"},         {"environment", after.at("environment")},
-          {"threshold", threshold},  {"is_slower", is_slower}, {"results", std::move(points)}};
+  const bool has_doubt = std::ranges::any_of(points, [](const Json& point) { return !point.at("doubt").is_null(); });
+  return {{"schema", kResultSchema},     {"kind", "diff"},         {"environment", after.at("environment")},
+          {"threshold", threshold},      {"is_slower", is_slower}, {"cannot_tell", has_doubt && !is_slower},
+          {"results", std::move(points)}};
 }
 
 }  // namespace floorline

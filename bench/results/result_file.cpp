@@ -1,5 +1,7 @@
 #include "bench/results/result_file.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <fstream>
@@ -105,6 +107,21 @@ std::string describe_padding(const Json& result) {
 
 std::string describe_training(const Json& result) {
   return format_training(field(result, "backward") == true, field(result, "dropout") == true);
+}
+
+std::string describe_changes(const Json& fingerprint, const Json& other, bool of_same_model) {
+  if (fingerprint.is_null() != other.is_null()) return "floorline's build";
+  std::vector<std::string_view> changes;
+  const auto add_if_changed = [&](const char* key, std::string_view words) {
+    // Unlike Json's own, this comparison ignores the order of the keys.
+    if (nlohmann::json(field(fingerprint, key)) != nlohmann::json(field(other, key))) changes.push_back(words);
+  };
+  if (of_same_model) add_if_changed("config", "the config");
+  if (of_same_model) add_if_changed("weights", "the weights");
+  add_if_changed("plugins", "a plugin");
+  add_if_changed("build", "floorline's build");
+  add_if_changed("baselines", "the baselines' versions");
+  return fmt::to_string(fmt::join(changes, " and "));
 }
 
 std::string describe_point(const Json& result) {

@@ -27,6 +27,10 @@ std::optional<double> lowest_floor_us(const Json& result);  // Its ladder's, whi
 std::string describe_shape(const Json& result);    // "8 x 128", "1 x 8 + 64 new" or "64 images"
 std::string describe_padding(const Json& result);  // "299 of 976 tokens are real", or nothing if all are.
 std::string describe_training(const Json& result);
+
+// Between two fingerprints: "the config and a plugin", or nothing. A result with none is from an earlier build.
+std::string describe_changes(const Json& fingerprint, const Json& other, bool of_same_model = true);
+
 std::string describe_point(const Json& result);   // With the model and the precision.
 std::string describe_device(const Json& result);  // "cuda (NVIDIA H100)"
 

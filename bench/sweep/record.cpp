@@ -44,12 +44,10 @@ SweepRecord SweepRecord::of_all_shards(const Json& document) {
 
 std::optional<size_t> SweepRecord::find_point(const Json& document, const Json& result) const {
   const size_t stated = result.at("point");
-  const Json& identity = document.at("sweep").at("points").at(stated);
-  // Unlike Json's own, this comparison ignores the order of the keys.
-  const auto is_it = [&](nlohmann::json other) {
-    if (!identity.contains("model_commit")) other.erase("model_commit");  // An older file does not say.
-    return other == nlohmann::json(identity);
-  };
+  // Unlike Json's own, this comparison ignores the order of the keys. A fingerprint tells if a commit changed the work.
+  const auto without_commit = [](nlohmann::json point) { return point.erase("model_commit"), point; };
+  const nlohmann::json identity = without_commit(document.at("sweep").at("points").at(stated));
+  const auto is_it = [&](const Json& other) { return without_commit(other) == identity; };
   const bool is_in_place = stated < points_.size() && is_it(points_[stated]);  // A point may be asked for twice.
   const size_t point = is_in_place ? stated : std::find_if(points_.begin(), points_.end(), is_it) - points_.begin();
   return point < points_.size() ? std::optional(point) : std::nullopt;
@@ -67,16 +65,30 @@ std::optional<std::string> SweepRecord::objection_to(const Json& document) const
                            describe_values(field(options_, name)));
   for (const Json& result : document.at("results"))
     if (!find_point(document, result))
-      return fmt::format("it has {}, and the other has no such point, or gives it other input or another commit",
-                         describe_point(result));
+      return fmt::format("it has {}, and the other has no such point, or gives it other input", describe_point(result));
   return std::nullopt;
 }
 
-size_t SweepRecord::take_from(const Json& document, bool takes_failures) {
+std::string SweepRecord::changes_in(const Json& document) const {
+  std::map<std::string, Json> fingerprints;  // By model.
+  for (const auto& [point, result] : results_)
+    if (!has_failed(result)) fingerprints.try_emplace(result.at("model"), field(result, "fingerprint"));
+  for (const Json& result : document.at("results")) {
+    if (has_failed(result)) continue;
+    for (const auto& [model, fingerprint] : fingerprints)
+      if (std::string changes =
+              describe_changes(fingerprint, field(result, "fingerprint"), result.at("model") == model);
+          !changes.empty())
+        return changes;
+  }
+  return "";
+}
+
+size_t SweepRecord::take_from(const Json& document, const std::function<bool(const Json&)>& is_wanted) {
   size_t taken = 0;
   for (const Json& result : document.at("results")) {
     const size_t point = *find_point(document, result);
-    if (has_failed(result) && !takes_failures) continue;
+    if (is_wanted && !is_wanted(result)) continue;
     if (results_.contains(point) && !has_failed(results_[point])) continue;
     add(point, result);
     ++taken;

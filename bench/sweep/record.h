@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 
@@ -18,8 +19,11 @@ class SweepRecord {
   // Why the document's results cannot join these, if they cannot.
   std::optional<std::string> objection_to(const Json& document) const;
 
-  // Takes its results for the points that have none yet, or only a failure. Returns how many it took.
-  size_t take_from(const Json& document, bool takes_failures = true);
+  // What differs between the fingerprints of its results and of these. Empty if they are of the same work.
+  std::string changes_in(const Json& document) const;
+
+  // Takes its results, or those that are wanted, for the points that have none yet or only a failure. Returns how many.
+  size_t take_from(const Json& document, const std::function<bool(const Json& result)>& is_wanted = {});
 
   void add(size_t point, Json result);
   std::vector<size_t> points_left() const;

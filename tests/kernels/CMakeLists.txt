@@ -1,6 +1,7 @@
 find_package(hwy REQUIRED)
 
-floorline_device_test(kernels SOURCES check_test.cpp generation_ops_test.cpp gradient_ops_test.cpp image_ops_test.cpp
+floorline_device_test(kernels SOURCES check_test.cpp control_group_test.cpp
+                      generation_ops_test.cpp gradient_ops_test.cpp image_ops_test.cpp
                       merged_ops_test.cpp op_test.cpp pooling_ops_test.cpp referee_test.cpp search_ops_test.cpp tuning_test.cpp
                       variants_test.cpp
                       LIBRARIES floorline_kernels hwy::hwy)

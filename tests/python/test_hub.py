@@ -84,4 +84,4 @@ def test_a_sweep_records_its_commit_and_merges_with_no_other(floorline, hub, tmp
     assert result["model_commit"] == OLD
     hub.main = NEW
     floorline.text(*work, "--shard", "2/2", "--output", second)
-    assert "another commit" in floorline.error("merge", first, second)
+    assert "the weights changed between them" in floorline.error("merge", first, second)

@@ -1,0 +1,34 @@
+#include "bench/results/doubt.h"
+
+#include "bench/measure/cpu_wait.h"
+#include "bench/measure/statistics.h"
+#include "bench/report/format.h"
+
+namespace floorline {
+namespace {
+
+constexpr const char* kWaited = "had to wait for a processor";
+
+bool is_wide(const Json& summary) {
+  const auto at = [&](const char* key) { return number_at(summary, key).value_or(0); };
+  return Summary{.median = at("median"), .q1 = at("q1"), .q3 = at("q3")}.is_wide();
+}
+
+}  // namespace
+
+std::string doubt_about(const Json& result) {
+  const Json& latency = result.at("latency_us");
+  if (field(result, "cpu_wait_share") > kBusyWaitShare) return kWaited;
+  if (field(result, "keeps_throttled_runs") == true || field(result, "only_throttled") == true ||
+      field(result, "keeps_throttled_rounds") == true)
+    return "was throttled";
+  if (const Json& runs = field(latency, "count"); runs.is_number_integer() && runs < Schedule().least_runs)
+    return "has only " + format_count(runs, "run");
+  return field(result, "noisy") == true || is_wide(latency) ? "has runs that vary widely" : "";
+}
+
+std::string doubt_about_layers(const Json& result) {
+  return field(result, "probed_cpu_wait_share") > kBusyWaitShare ? kWaited : doubt_about(result);
+}
+
+}  // namespace floorline
