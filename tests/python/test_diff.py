@@ -1,7 +1,9 @@
 import copy
 import json
+import operator
 import random
 import re
+import statistics
 
 import pytest
 from support import CPU, ONCE, PLANTED, TINY_BERT, planted_model
@@ -45,6 +47,77 @@ def test_a_slow_down_must_pass_both_the_noise_and_the_threshold(diff, us, spread
     assert (json.loads(done.stdout)["results"][0]["verdict"], done.returncode) == (verdict, status)
 
 
+NOISES = {
+    "had to wait for a processor": {"cpu_wait_share": 0.5},
+    "has runs that vary widely": {"noisy": True},
+    "was throttled": {"keeps_throttled_runs": True},
+}
+
+
+@pytest.mark.parametrize("cause", NOISES)
+@pytest.mark.parametrize(
+    ("noisy", "us", "verdict", "status"),
+    [
+        ("each result", 28_640, "cannot tell", 3),
+        ("the second result", 1300, "cannot tell", 3),
+        ("the second result", 1040, "within the threshold", 0),
+        ("the first result", 1300, "cannot tell", 3),
+        ("the first result", 1000, "cannot tell", 3),
+        ("the first result", 500, "cannot tell", 3),
+    ],
+)
+def test_noise_is_no_evidence_of_a_change_or_of_none(diff, cause, noisy, us, verdict, status):
+    before = [result({"a": 1000}, **({} if "second" in noisy else NOISES[cause]))]
+    after = [result({"a": us}, **({} if "first" in noisy else NOISES[cause]))]
+    document = json.loads(diff(before, after, "--json").stdout)
+    [point] = document["results"]
+    assert (point["verdict"], point["layers"][0]["verdict"]) == (verdict, verdict)
+    assert (document["is_slower"], document["cannot_tell"]) == (False, status == 3)
+    done = diff(before, after)
+    assert (done.returncode, "slower" in done.stdout.lower()) == (status, False)
+    assert (f"cannot tell: {noisy} {cause}" in done.stdout) == ("quiet machine" in done.stderr) == (status == 3)
+
+
+def test_few_or_scattered_runs_are_noisy_without_being_marked(diff):
+    before, lone = [result({"a": 1000})], result({"a": 2000}, 0)
+    lone["latency_us"]["count"] = 1
+    assert "cannot tell: the second result has only 1 run" in diff(before, [lone]).stdout
+    assert diff(before, [result({"a": 2000}, 200)]).returncode == 3
+
+
+def test_layers_that_were_profiled_on_a_busy_machine_fail_nothing(diff):
+    after = result({"a": 1200, "b": 300}, probed_cpu_wait_share=0.5)
+    assert diff([result({"a": 1000, "b": 500})], [after]).returncode == 3
+
+
+def test_a_sure_slow_down_outweighs_a_doubt_elsewhere(diff):
+    before = [result({"a": 1000}), result({"a": 1000}, batch=2)]
+    assert diff(before, [result({"a": 1300}), result({"a": 1300}, batch=2, noisy=True)]).returncode == 1
+
+
+def drawn(generator, us, deviation, waits=0):
+    """A result of 30 runs, of which a share have waited for up to five times their length."""
+    runs = [generator.gauss(us, deviation * us) for _ in range(30)]
+    delays = [generator.uniform(0, 5 * us) * (generator.random() < waits) for _ in runs]
+    q1, median, q3 = statistics.quantiles(map(operator.add, runs, delays))
+    latency = {"median": median, "q1": q1, "q3": q3, "count": 30, "noise": 0.93 * (q3 - q1) / median / 30**0.5}
+    return result({"a": median}, steps=[], latency_us=latency, cpu_wait_share=sum(delays) / sum(runs + delays))
+
+
+def test_planted_samples_of_a_busy_machine_and_of_a_quiet_one(diff):
+    generator = random.Random(0)
+
+    def verdicts(slow_down, waits):
+        before, after = (
+            [drawn(generator, us, 0.03, waits * generator.random()) | {"seq": seq} for seq in range(200)]
+            for us in (1000, 1000 * slow_down)
+        )
+        return [point["verdict"] for point in json.loads(diff(before, after, "--json").stdout)["results"]]
+
+    assert verdicts(1, waits=1).count("slower") <= 200 / 20
+    assert set(verdicts(1.3, waits=0)) == {"slower"}
+
+
 def test_a_layer_fails_it_only_by_a_share_of_the_whole(diff):
     before = [result({"large": 1000, "small": 10, "other": 500})]
     slightly = diff(before, [result({"large": 1000, "small": 30, "other": 500})])
@@ -75,7 +148,7 @@ def test_steps_that_changed_variant_are_summed_first(diff):
 
 
 def test_points_are_matched_in_any_order_and_one_that_no_longer_runs_fails(diff):
-    small, large = result({"a": 10}), result({"a": 900}, batch=8)
+    small, large = result({"a": 100}), result({"a": 900}, batch=8)
     assert diff([small, large], [large, small]).returncode == 0
     broken = diff([small, large], [small, large | {"latency_us": {"median": None}, "error": "out of memory."}])
     assert (broken.returncode, "no longer runs: out of memory." in broken.stdout) == (1, True)

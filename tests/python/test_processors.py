@@ -42,7 +42,9 @@ def one_busy_processor():
     """This process and its children get one processor, which another is always ready to use."""
     everywhere = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(everywhere)})
-    with subprocess.Popen([sys.executable, "-c", "print(flush=True)\nwhile True: pass"], stdout=subprocess.PIPE) as rival:
+    with subprocess.Popen(
+        [sys.executable, "-c", "print(flush=True)\nwhile True: pass"], stdout=subprocess.PIPE
+    ) as rival:
         rival.stdout.readline()
         yield
         rival.kill()

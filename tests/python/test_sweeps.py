@@ -44,6 +44,19 @@ def test_a_formula_stays_text_in_csv(floorline, tmp_path, text):
     assert row["model"] == row["label"] == "'" + text
 
 
+def test_the_grid_csv_tells_the_tables_story(floorline, tmp_path):
+    stored = floorline.document("compare", TINY_BERT, *CPU, *ONCE, "--against", "floorline")
+    [side] = stored["results"][0]["baselines"]
+    stored["results"][0]["baselines"] = [
+        side | {"name": "no-grad", "latency_us": {"median": 1000, "mean": 1475, "count": 8}},
+        side | {"name": "compile", "latency_us": {"median": 1250, "mean": 1250, "count": 8}},
+    ]
+    (tmp_path / "r.json").write_text(json.dumps(stored))
+    table = floorline.text("merge", "r.json", "--grid-csv", cwd=tmp_path)
+    assert re.search(r"no-grad +1,000.0 .*\ncompile +1,250.0 ", table)
+    assert next(tmp_path.glob("log_*.csv")).read_text().endswith(",0.001,0.00125,0.8\n")
+
+
 def test_a_point_too_large_for_memory_is_a_row(floorline):
     command = [
         floorline.path,
