@@ -71,7 +71,11 @@ def script_of(commands):
             continue
         command = SHORTENED.get(command.split()[0], command)
         # Whether a time got worse is the machine's affair, but it must be said.
-        lines.append(f"{command} | grep -E 'slower|faster|within'" if command.startswith("floorline diff") else command)
+        lines.append(
+            f"{command} | grep -E 'slower|faster|within|cannot tell'"
+            if command.startswith("floorline diff")
+            else command
+        )
     return "\n".join(lines)
 
 
