@@ -41,11 +41,21 @@ endfunction()
 function(_floorline_emulated_plugin name source)
   cmake_path(ABSOLUTE_PATH source)
   set(checkout ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/..)
-  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include \"tests/emulator/shim.h\"\n#include \"${source}\"\n")
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include \"tests/emulator/checked_shim.h\"\n#include \"${source}\"\n")
   _floorline_plugin_library(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
   target_include_directories(${name} PRIVATE ${checkout})
   target_include_directories(${name} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_compile_options(${name} PRIVATE -fno-strict-aliasing -Wno-unknown-pragmas)
+
+  # The compiler calls checked_shim.h's functions before every access. Optimised, it would drop a read whose value is unused.
+  set(as_calls asan-instrumentation-with-call-threshold=0 asan-stack=0 asan-globals=0)
+  if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+    list(TRANSFORM as_calls PREPEND "SHELL:-mllvm -")
+  else()
+    list(TRANSFORM as_calls PREPEND --param=)
+  endif()
+  target_compile_options(${name} PRIVATE -O0 -fsanitize=kernel-address ${as_calls})
+  target_link_options(${name} PRIVATE LINKER:--wrap=memcpy)
 endfunction()
 
 # A macro, since a function cannot enable a language.

@@ -1,8 +1,8 @@
 find_package(Boost REQUIRED CONFIG COMPONENTS context)
 
 add_library(floorline_emulator_runtime OBJECT
-            cublas_lt.cpp device_memory.cpp fiber.cpp guarded_memory.cpp machine.cpp matmul.cpp runtime.cpp
-            runtime_memory.cpp runtime_state.cpp runtime_streams.cpp scheduler.cpp warp.cpp warpgroup.cpp)
+            access_checks.cpp cublas_lt.cpp device_memory.cpp fiber.cpp guarded_memory.cpp machine.cpp matmul.cpp
+            runtime.cpp runtime_memory.cpp runtime_state.cpp runtime_streams.cpp scheduler.cpp warp.cpp warpgroup.cpp)
 target_link_libraries(floorline_emulator_runtime PUBLIC floorline_kernels Boost::context
                       INTERFACE $<TARGET_OBJECTS:floorline_emulator_runtime>)
 target_sources(floorline_emulator_runtime PRIVATE convolution.cpp cudnn.cpp cudnn_attention.cpp cudnn_descriptor.cpp)

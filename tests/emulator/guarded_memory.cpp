@@ -5,9 +5,9 @@
 
 #include <cerrno>
 #include <cstring>
-#include <new>
 #include <system_error>
 
+#include "tests/emulator/access_checks.h"
 #include "tests/emulator/sanitizers.h"
 
 namespace floorline::emulator {
@@ -21,11 +21,7 @@ uint16_t next_band_value() {
 
 }  // namespace
 
-GuardedMemory::GuardedMemory(size_t bytes)
-    : size_(bytes),
-      mapping_(static_cast<std::byte*>(
-          mmap(nullptr, mapping_bytes(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
-  if (mapping_ == MAP_FAILED) throw std::bad_alloc();
+GuardedMemory::GuardedMemory(size_t bytes) : size_(bytes), mapping_(map_allocation(bytes, kBandBytes)) {
   pattern_.fill(next_band_value());
   restore_band(mapping_);
   restore_band(data() + size_);
@@ -35,7 +31,7 @@ GuardedMemory::GuardedMemory(size_t bytes)
 GuardedMemory::~GuardedMemory() {
   ASAN_UNPOISON_MEMORY_REGION(mapping_, kBandBytes);
   ASAN_UNPOISON_MEMORY_REGION(data() + size_, kBandBytes);
-  munmap(mapping_, mapping_bytes());
+  unmap_allocation(mapping_, mapping_bytes());
 }
 
 void GuardedMemory::poison() { std::memset(data(), kPoison, size_); }

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "tests/emulator/access_checks.h"
 #include "tests/emulator/device_memory.h"
 #include "tests/emulator/fiber.h"
 #include "tests/emulator/guarded_memory.h"
@@ -255,7 +256,9 @@ void run_threads() {
 std::optional<std::string> run_grid(const Grid& grid) {
   Scheduler running(grid);
   scheduler = &running;
+  is_in_kernel = true;
   std::optional<std::string> found = running.run();
+  is_in_kernel = false;
   scheduler = nullptr;
   return found;
 }
