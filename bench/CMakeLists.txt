@@ -13,7 +13,8 @@ file(GLOB json_sources report/json_documents.cpp report/profile_json.cpp report/
 file(GLOB sweep_sources sweep/*.cpp compare/*.cpp results/*.cpp cli/delivery.cpp cli/points.cpp cli/serve.cpp
      cli/checkpoint_files.cpp cli/copy_result.cpp cli/destinations.cpp cli/file_use.cpp
      cli/stored.cpp cli/sweep.cpp cli/sweep_saver.cpp cli/swept_work.cpp
-     cli/kernels.cpp cli/kernel_shapes.cpp workbench/*.cpp hf_benchmark/*.cpp)
+     cli/kernels.cpp cli/kernel_effects.cpp cli/kernel_plugins.cpp
+     cli/kernel_shapes.cpp cli/kernel_workbench.cpp workbench/*.cpp hf_benchmark/*.cpp)
 list(REMOVE_ITEM sources ${parser_sources} ${json_sources} ${sweep_sources})
 add_library(floorline_json OBJECT ${json_sources})
 target_compile_definitions(floorline_json PRIVATE FLOORLINE_VERSION="${PROJECT_VERSION}")

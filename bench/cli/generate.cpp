@@ -7,6 +7,7 @@
 #include "bench/cli/console.h"
 #include "bench/cli/effects.h"
 #include "bench/cli/measuring.h"
+#include "bench/cli/plugin_guard.h"
 #include "bench/report/format.h"
 #include "bench/report/text.h"
 #include "engine/answer/answer_json.h"
@@ -79,6 +80,7 @@ std::string repeated_latency_text(const Options& options, Generator& generator) 
   generator.keep_needed_passes();
   Measurement measurement =
       measure(generator, {.warmup = options.warmup, .runs = options.runs}, options.probe.value_or(Probe::kNone));
+  recheck_plugins(generator);
   if (generator.options().rules.decoding.searches()) measurement.phases.clear();  // No pass of a search gives a token.
   return latency_text(measurement) + cpu_wait_text(measurement.conditions.cpu_wait);
 }
@@ -105,6 +107,7 @@ std::vector<Ids> generate_and_print(const Options& options, Generator& generator
   pace.wait.add(meter.so_far());
   first_us = first_us.value_or(latency_us);
   if (live) live->finish();
+  recheck_plugins(generator);
   generator.fetch();
   check_finite(generator);
 

@@ -61,9 +61,8 @@ std::vector<Op> chosen_ops(const Options& options, const Catalog& catalog, Devic
   return ops;
 }
 
-std::vector<ShapeFindings> chosen_shapes(const Options& options, KernelAction action, const Catalog& catalog,
+std::vector<ShapeFindings> chosen_shapes(const Options& options, KernelAction action, const std::vector<Op>& kinds,
                                          const std::shared_ptr<const Device>& device) {
-  const std::vector<Op> kinds = chosen_ops(options, catalog, device->info().kind);
   std::vector<ShapeFindings> shapes;
   for (const Precision precision : options.precisions) {
     check_precision(precision, device->info());

@@ -11,7 +11,7 @@ namespace floorline {
 std::vector<Op> chosen_ops(const Options& options, const Catalog& catalog, DeviceKind device);
 
 // Those ops at each precision and distinct shape: the model's, or those of --shape, or the usual ones.
-std::vector<ShapeFindings> chosen_shapes(const Options& options, KernelAction action, const Catalog& catalog,
+std::vector<ShapeFindings> chosen_shapes(const Options& options, KernelAction action, const std::vector<Op>& kinds,
                                          const std::shared_ptr<const Device>& device);
 
 }  // namespace floorline

@@ -3,130 +3,113 @@
 #include "bench/cli/commands.h"
 #include "bench/cli/console.h"
 #include "bench/cli/file_use.h"
-#include "bench/cli/kernel_shapes.h"
-#include "bench/cli/loading.h"
+#include "bench/cli/kernel_workbench.h"
 #include "bench/report/format.h"
-#include "bench/workbench/examine.h"
-#include "bench/workbench/findings_report.h"
-#include "kernels/workbench/shape_text.h"
+#include "bench/sweep/interruption.h"
 #include "weights/checkpoint.h"
 #include "weights/error.h"
 
 namespace floorline {
 namespace {
 
-class Workbench {
+constexpr int kPlaceOfServe = 3;  // After "floorline kernels ACTION".
+
+// Shows a workbench's messages, and draws the conclusion.
+class FindingsPrinter {
  public:
-  Workbench(const Options& options, KernelAction action)
-      : options_(options),
-        action_(action),
-        device_(announce_device(options)),
-        choice_(kernel_choice(options, device_->info())) {}
+  FindingsPrinter(const Options& options, KernelAction action) : options_(options), action_(action) {}
 
-  void run() {
-    if (action_ == KernelAction::kList && options_.models.empty() && options_.op_shapes.empty()) return print_catalog();
-    if (device_->info().emulated && (action_ == KernelAction::kBench || action_ == KernelAction::kTune))
-      fail("an emulated GPU's times would mean nothing. kernels check runs there.");
-    if (options_.overlap_kernels) check_dependent_launch(device_->info());
-    shapes_ = chosen_shapes(options_, action_, choice_.catalog, device_);
-    if (action_ == KernelAction::kTune) tune();
-    list();
+  const std::vector<std::string>& shown_places() const { return shown_places_; }
 
-    if (action_ == KernelAction::kBench)
-      for (ShapeFindings& shape : shapes_) shape.ceilings = ceilings_at(shape.precision);
-    const auto on_start = [&](size_t i) {
-      show_bar(1.0 * i / shapes_.size(), fmt::format("{} {}", name_of(shapes_[i].op), shape_text(shapes_[i].op)));
-    };
-    const auto on_done = [&](size_t i) {
-      if (!options_.json) print((i > 0 ? "\n" : "") + findings_text(shapes_[i], action_, stdout_screen()));
-    };
-    examine_kernels(shapes_, action_, *device_, options_.overlap_kernels, {on_start, on_done});
-    if (options_.json) print(findings_json(shapes_, environment(shapes_.front().ceilings)));
-    conclude();
+  void take(const Json& message) {
+    if (message.contains("doing")) show_bar(message.at("share"), text_at(message, "doing"));
+    if (message.contains("document")) document_ = message.at("document");
+    if (!message.contains("place")) return;
+    if (!options_.json) print((shown_places_.empty() ? "" : "\n") + text_at(message, "text"));
+    shown_places_.push_back(text_at(message, "place"));
+    rows_.insert(rows_.end(), message.at("results").begin(), message.at("results").end());
+  }
+
+  void conclude() {
+    document_["results"] = rows_;
+    if (options_.json) print(to_text(document_, 1));
+
+    const int64_t wrong = std::ranges::count_if(rows_, has_fault);
+    if (action_ == KernelAction::kList || action_ == KernelAction::kTune) {
+      if (wrong > 0) fail("{} failed.", format_count(wrong, "row"));
+      return;
+    }
+    if (wrong > 0) fail("{} of {} failed.", wrong, format_count(std::ranges::count_if(rows_, is_checked), "check"));
+    for (const Json& row : rows_)
+      if (row.at("origin") == "plugin" || !options_.variants.empty()) require_a_check_of(row);
   }
 
  private:
-  Environment environment(const std::optional<Ceilings>& ceilings) const {
-    return describe_environment(*device_, options_.command_line, ceilings);
-  }
-
-  std::optional<Ceilings> ceilings_at(Precision precision) {
-    options_.precision = precision;
-    const auto [entry, is_new] = ceilings_.try_emplace(precision);
-    if (is_new) entry->second = ceilings_of(*device_, options_);
-    return entry->second;
-  }
-
-  Chooser chooser_with(Tuner& tuner) const {
-    return {.choice = choice_,
-            .device = device_->info(),
-            .table_for = [this](const Op& op) { return choice_.catalog.table_for(op, device_->info().kind); },
-            .find_fault = [](const Op&, const Kernel&) { return std::nullopt; },
-            .times_of = std::bind_front(&Tuner::times_of, &tuner)};
-  }
-
-  void print_catalog() const {
-    const DeviceKind kind = device_->info().kind;
-    const std::vector<Op> ops = chosen_ops(options_, choice_.catalog, kind);
-    print(options_.json ? catalog_json(ops, choice_.catalog, environment({}))
-                        : catalog_text(ops, choice_.catalog, kind, stdout_screen()));
-  }
-
-  void tune() const {
-    Tuner tuner(*device_, tuning_options(Tuning::kAnew), options_.overlap_kernels, warn);
-    for (const ShapeFindings& shape : shapes_) tuner.times_of(shape.op, chooser_with(tuner).contenders_for(shape.op));
-    note("the times are in " + tuner.cache().file().string());
-  }
-
-  void list() {
-    Tuner tuner(*device_, tuning_options(Tuning::kCached), options_.overlap_kernels, warn);
-    for (ShapeFindings& shape : shapes_)
-      list_kernels(shape, chooser_with(tuner), tuner.cache().find(shape.op), options_.variants);
-    for (const std::string& name : options_.variants)
-      if (count([&](const KernelFindings& found) { return found.kernel.name == name; }) == 0)
-        fail("--variant: these ops have no variant \"{}\" on this device. kernels list shows those that they have.",
-             name);
-    std::erase_if(shapes_, [](const ShapeFindings& shape) { return shape.kernels.empty(); });
-  }
-
-  int64_t count(const std::function<bool(const KernelFindings&)>& counts) const {
-    int64_t total = 0;
-    for (const ShapeFindings& shape : shapes_) total += std::ranges::count_if(shape.kernels, counts);
-    return total;
-  }
+  static bool has_fault(const Json& row) { return !field(row, "fault").is_null(); }
+  static bool is_checked(const Json& row) { return has_fault(row) || !row.at("error").is_null(); }
 
   // A check that ran nothing of what was asked for must not pass.
-  void conclude() const {
-    if (action_ == KernelAction::kList || action_ == KernelAction::kTune) return;
-    const int64_t checked = count([](const KernelFindings& found) { return found.verdict.has_value(); });
-    if (const int64_t wrong = count(&KernelFindings::has_fault))
-      fail("{} of {} failed.", wrong, format_count(checked, "check"));
-    for (const ShapeFindings& shape : shapes_) {
-      for (const KernelFindings& one : shape.kernels) {
-        const bool is_asked_for = one.kernel.origin == Origin::kPlugin || !options_.variants.empty();
-        if (is_asked_for && count([&](const KernelFindings& other) {
-                              return other.kernel.name == one.kernel.name && other.verdict;
-                            }) == 0)
-          fail("variant \"{}\" supports none of these shapes, so it was not checked: it needs {}.", one.kernel.name,
-               one.need);
-      }
-    }
+  void require_a_check_of(const Json& row) const {
+    const auto checks_it = [&](const Json& other) {
+      return other.at("variant") == row.at("variant") && is_checked(other);
+    };
+    if (std::ranges::none_of(rows_, checks_it))
+      fail("variant \"{}\" supports none of these shapes, so it was not checked: it needs {}.", text_at(row, "variant"),
+           text_at(row, "needs"));
   }
 
-  Options options_;
+  const Options& options_;
   KernelAction action_;
-  std::shared_ptr<const Device> device_;
-  KernelChoice choice_;
-  std::map<Precision, std::optional<Ceilings>> ceilings_;
-  std::vector<ShapeFindings> shapes_;
+  std::vector<std::string> shown_places_;
+  std::vector<Json> rows_;
+  Json document_;
 };
+
+void work_in_workers(const Options& options, FindingsPrinter& printer) {
+  WorkerCommand command{.program = "/proc/self/exe", .arguments = options.command_line, .on_output = print_aside};
+  command.arguments.insert(command.arguments.begin() + kPlaceOfServe, "--serve");
+  const Screen screen = stdout_screen();
+  const auto brief = [&]() -> Json {
+    return {
+        {"width", or_null(screen.width)}, {"has_styles", screen.has_styles}, {"shown_places", printer.shown_places()}};
+  };
+  try {
+    supervise(command, options.timeout_seconds.value_or(kPluginCallSeconds), brief,
+              std::bind_front(&FindingsPrinter::take, &printer));
+  } catch (const Interrupted& interrupted) {
+    clear_bar();
+    interrupted.end_process();
+  }
+}
+
+void work_as_a_worker(Options options, KernelAction action) {
+  options.serves = false;  // No parent has said what a model's loading says.
+  options.command_line.erase(options.command_line.begin() + kPlaceOfServe);
+  Supervised supervised;
+  const Json& brief = supervised.brief();
+  WorkbenchLink link{.screen = {.has_styles = brief.at("has_styles")},
+                     .shown_places = brief.at("shown_places"),
+                     .casualties = supervised.casualties(),
+                     .send = std::bind_front(&Supervised::send, &supervised),
+                     .enter = std::bind_front(&Supervised::enter, &supervised)};
+  if (!brief.at("width").is_null()) link.screen.width = brief.at("width").get<size_t>();
+  supervised.run([&] { run_workbench(options, action, link); });
+}
 
 }  // namespace
 
 void kernels_command(const Options& options, KernelAction action) {
-  const Destinations destinations(file_use(options, "kernels"));
   read_weights_in_place();
-  Workbench(options, action).run();
+  if (options.serves) return work_as_a_worker(options, action);
+  const Destinations destinations(file_use(options, "kernels"));
+  FindingsPrinter printer(options, action);
+  if (options.plugins.empty()) {
+    run_workbench(options, action,
+                  {.screen = stdout_screen(), .send = std::bind_front(&FindingsPrinter::take, &printer)});
+  } else {
+    work_in_workers(options, printer);
+  }
+  printer.conclude();
 }
 
 }  // namespace floorline

@@ -2,6 +2,7 @@
 
 #include "bench/cli/console.h"
 #include "bench/cli/effects.h"
+#include "bench/cli/plugin_guard.h"
 #include "bench/measure/ceiling_cache.h"
 #include "bench/measure/environment.h"
 #include "bench/report/format.h"
@@ -41,6 +42,7 @@ std::optional<Ceilings> ceilings_of(const Device& device, const Options& options
 void warn(const std::string& warning) { note("warning: " + warning); }
 
 KernelChoice kernel_choice(const Options& options, const DeviceInfo& device, const TuningCache::Warn& on_warning) {
+  if (!options.plugins.empty()) name_plugins_that_end_the_process();
   Catalog catalog;
   for (const std::string& file : options.plugins) catalog.load_plugin(file, device, on_warning);
   return KernelChoice::parse(options.kernels, device.kind, std::move(catalog));

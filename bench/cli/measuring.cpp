@@ -1,6 +1,7 @@
 #include "bench/cli/measuring.h"
 
 #include "bench/cli/console.h"
+#include "bench/cli/plugin_guard.h"
 #include "bench/report/format.h"
 #include "bench/report/trace.h"
 #include "engine/runtime/executor.h"
@@ -36,6 +37,7 @@ Result measure_workload(Setup setup, Runner& runner, const Workload& workload, c
                         SavedOutputs& saved) {
   Measurement measurement = measure(runner, schedule, probe);
   if (!measurement.why_no_cupti.empty()) note("timing layers with events, since " + measurement.why_no_cupti);
+  recheck_plugins(runner);
   runner.fetch();
   saved.add(runner, workload.batch);
   try {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/workbench/scrutiny.h"
 #include "kernels/workbench/timing.h"
 #include "kernels/workbench/trial.h"
 #include "weights/error.h"
@@ -22,10 +23,17 @@ double seeded_pairs(const Op& shapes) {
   return pairs;
 }
 
-void check_kernels(ShapeFindings& shape, const Device& device, bool overlaps) {
-  Referee referee(shape.op);
-  for (KernelFindings& found : shape.kernels)
-    if (found.need.empty()) found.verdict = referee.judge(found.kernel, device, overlaps);
+constexpr std::string_view kUntimed = "it failed while it was being timed";
+
+// A fault on a GPU may leave it unusable for the rest of the process. Then this throws, before another kernel is
+// blamed.
+void require_usable(const Device& device, const std::optional<std::string>& fault) {
+  if (!fault) return;
+  try {
+    device.make_stream()->synchronize();
+  } catch (const Error&) {
+    throw Error(*fault);
+  }
 }
 
 std::vector<KernelFindings*> sound_kernels(ShapeFindings& shape) {
@@ -35,7 +43,16 @@ std::vector<KernelFindings*> sound_kernels(ShapeFindings& shape) {
   return sound;
 }
 
-void bench_kernels(ShapeFindings& shape, const Device& device, bool overlaps) {
+void check_kernels(ShapeFindings& shape, Referee& referee, const Device& device, bool overlaps) {
+  for (KernelFindings* found : sound_kernels(shape)) {
+    const Kernel& kernel = found->kernel;
+    found->verdict = kernel.origin == Origin::kPlugin ? scrutinize(shape.op, kernel, device, overlaps)
+                                                      : referee.judge(kernel, device, overlaps);
+    require_usable(device, found->verdict->fault);
+  }
+}
+
+void bench_kernels(ShapeFindings& shape, Referee& referee, const Device& device, bool overlaps) {
   const std::vector<KernelFindings*> sound = sound_kernels(shape);
   std::vector<Kernel> kernels;
   kernels.reserve(sound.size());
@@ -43,6 +60,16 @@ void bench_kernels(ShapeFindings& shape, const Device& device, bool overlaps) {
   const auto hot = time_kernels(shape.op, kernels, device, Cold::kNothing, overlaps);
   const auto cold = time_kernels(shape.op, kernels, device, Cold::kEverything, overlaps);
   for (size_t i = 0; i < sound.size(); ++i) {
+    std::optional<std::string>& fault = sound[i]->verdict->fault;
+    const bool is_plugin = kernels[i].origin == Origin::kPlugin;
+    fault = is_plugin ? find_fault_after_use(shape.op, kernels[i], device, overlaps)
+                      : referee.judge(kernels[i], device, overlaps).fault;
+    if (is_plugin && !fault && !hot[i]) fault = kUntimed;
+    require_usable(device, fault);
+    if (fault) {
+      sound[i]->verdict->error.reset();
+      continue;
+    }
     sound[i]->hot_us = hot[i];
     sound[i]->cold_us = cold[i];
   }
@@ -103,8 +130,10 @@ void examine_kernels(std::span<ShapeFindings> shapes, KernelAction action, const
   const bool records = action == KernelAction::kBench && device.info().kind == DeviceKind::kCuda;
   for (size_t i = 0; i < shapes.size(); ++i) {
     progress.on_start(i);
-    if (action == KernelAction::kCheck || action == KernelAction::kBench) check_kernels(shapes[i], device, overlaps);
-    if (action == KernelAction::kBench) bench_kernels(shapes[i], device, overlaps);
+    Referee referee(shapes[i].op);
+    if (action == KernelAction::kCheck || action == KernelAction::kBench)
+      check_kernels(shapes[i], referee, device, overlaps);
+    if (action == KernelAction::kBench) bench_kernels(shapes[i], referee, device, overlaps);
     if (!records) progress.on_done(i);
   }
   if (!records) return;
@@ -112,9 +141,25 @@ void examine_kernels(std::span<ShapeFindings> shapes, KernelAction action, const
   // CUPTI stays in a process once started, so every time is taken before it is.
   const std::unique_ptr<ActivityRecorder> recorder = recorder_if_any(device);
   for (size_t i = 0; i < shapes.size(); ++i) {
+    progress.on_start(i);
     if (recorder) record_launches(shapes[i], *recorder, device);
     progress.on_done(i);
   }
+}
+
+Verdict tune_plugin(const Op& op, const Kernel& kernel, Tuner& tuner, const Device& device, bool overlaps) {
+  Verdict verdict = scrutinize(op, kernel, device, overlaps);
+  if (!verdict.fault) {
+    const KernelTimes times = tuner.times_of(op, {&kernel, 1});
+    if (const auto fault = find_fault_after_use(op, kernel, device, overlaps)) {
+      verdict = {.fault = fault};
+    } else if (!std::isfinite(times.at(kernel.label()))) {
+      verdict = {.fault = std::string(kUntimed)};
+    }
+  }
+  require_usable(device, verdict.fault);
+  if (verdict.fault) tuner.cache().store(op, {{kernel.label(), INFINITY}});
+  return verdict;
 }
 
 }  // namespace floorline

@@ -22,6 +22,7 @@ struct KernelFindings {
   std::optional<double> hot_us;
   std::optional<double> cold_us;
   std::optional<KernelLaunch> launch;  // Of its longest kernel.
+  bool is_lost = false;                // Its fault is that it ended a process, or hung.
 
   bool has_fault() const { return verdict && verdict->fault; }
   std::optional<double> rated_us() const { return cold_us ? cold_us : hot_us; }  // A floor is for cold operands.

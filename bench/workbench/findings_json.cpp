@@ -29,6 +29,8 @@ Json kernel_json(const ShapeFindings& shape, const KernelFindings& found) {
           {"hot_us", or_null(found.hot_us)},
           {"cold_us", or_null(found.cold_us)},
           {"floor_us", shape.ceilings ? Json(shape.cost.floor_us(*shape.ceilings)) : Json()},
+          {"hot_under_floor", text_or_null(beaten_floor(shape, found.hot_us))},
+          {"cold_under_floor", text_or_null(beaten_floor(shape, found.cold_us))},
           {"flops", shape.cost.flops},
           {"bytes", shape.cost.bytes},
           {"flops_per_second", per_second(shape.cost.flops)},
@@ -39,24 +41,30 @@ Json kernel_json(const ShapeFindings& shape, const KernelFindings& found) {
 
 }  // namespace
 
-std::string findings_json(std::span<const ShapeFindings> shapes, const Environment& environment) {
-  Json json = new_document(environment, "kernels");
-  json["results"] = Json::array();
-  for (const ShapeFindings& shape : shapes)
-    for (const KernelFindings& found : shape.kernels) json["results"].push_back(kernel_json(shape, found));
-  return to_text(json, 1);
+Json findings_json(const ShapeFindings& shape) {
+  Json rows = Json::array();
+  for (const KernelFindings& found : shape.kernels) rows.push_back(kernel_json(shape, found));
+  return rows;
 }
 
-std::string catalog_json(std::span<const Op> ops, const Catalog& catalog, const Environment& environment) {
-  Json json = new_document(environment, "kernels");
-  json["results"] = Json::array();
+Json kernels_document(const Environment& environment) { return new_document(environment, "kernels"); }
+
+Json lost_library_json(std::string_view file, std::string_view fault) {
+  Json row = kernel_json({.op = Add{}}, {});
+  for (Json& value : row) value = nullptr;
+  row.update({{"variant", file}, {"origin", name_of(Origin::kPlugin)}, {"fault", fault}});
+  return row;
+}
+
+Json catalog_json(std::span<const Op> ops, const Catalog& catalog, DeviceKind device) {
+  Json rows = Json::array();
   for (const Op& op : ops)
-    for (const Kernel& row : catalog.table_for(op, environment.device.kind))
-      json["results"].push_back({{"op", name_of(op)},
-                                 {"variant", row.name},
-                                 {"origin", name_of(row.origin)},
-                                 {"experimental", row.is_experimental}});
-  return to_text(json, 1);
+    for (const Kernel& row : catalog.table_for(op, device))
+      rows.push_back({{"op", name_of(op)},
+                      {"variant", row.name},
+                      {"origin", name_of(row.origin)},
+                      {"experimental", row.is_experimental}});
+  return rows;
 }
 
 }  // namespace floorline

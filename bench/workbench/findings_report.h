@@ -7,6 +7,7 @@
 #include "bench/report/table.h"
 #include "bench/workbench/findings.h"
 #include "kernels/workbench/catalog.h"
+#include "weights/json_value.h"
 
 namespace floorline {
 
@@ -14,11 +15,19 @@ constexpr std::string_view name_of(Origin origin) {
   return origin == Origin::kHandWritten ? "own" : origin == Origin::kLibrary ? "library" : "plugin";
 }
 
+// Which floor a time is under, if any: "arithmetic", or else "memory". Operands in cache may well beat the second.
+std::string_view beaten_floor(const ShapeFindings& shape, std::optional<double> us);
+
 std::string findings_text(const ShapeFindings& shape, KernelAction action, const Screen& screen);
-std::string findings_json(std::span<const ShapeFindings> shapes, const Environment& environment);
+Json findings_json(const ShapeFindings& shape);
+Json kernels_document(const Environment& environment);  // All but its results.
+
+// A plugin whose variants are not known, since it did not survive being loaded.
+std::string lost_library_text(std::string_view file, std::string_view fault, const Screen& screen);
+Json lost_library_json(std::string_view file, std::string_view fault);
 
 // The variants of some ops, at no shape.
 std::string catalog_text(std::span<const Op> ops, const Catalog& catalog, DeviceKind device, const Screen& screen);
-std::string catalog_json(std::span<const Op> ops, const Catalog& catalog, const Environment& environment);
+Json catalog_json(std::span<const Op> ops, const Catalog& catalog, DeviceKind device);
 
 }  // namespace floorline

@@ -28,13 +28,44 @@ std::string rate_text(const ShapeFindings& shape, double us) {
                                                       : format_scaled(1e6 * shape.cost.bytes / us, "B/s");
 }
 
-std::string remark_on(const KernelFindings& found) {
+// No cache explains it.
+bool is_too_fast(const ShapeFindings& shape, const KernelFindings& found) {
+  return !beaten_floor(shape, found.cold_us).empty() || beaten_floor(shape, found.hot_us) == "arithmetic";
+}
+
+std::string remark_on(const ShapeFindings& shape, const KernelFindings& found) {
   if (!found.need.empty()) return "needs " + printable(found.need);
-  if (found.has_fault()) return "WRONG";
-  return found.is_chosen ? "chosen" : "";
+  if (found.has_fault()) return found.is_lost ? "FAILED" : "WRONG";
+  std::vector<std::string_view> remarks;
+  if (found.is_chosen) remarks.emplace_back("chosen");
+  if (is_too_fast(shape, found)) {
+    remarks.emplace_back("UNDER THE FLOOR");
+  } else if (!beaten_floor(shape, found.hot_us).empty()) {
+    remarks.emplace_back("hot: in cache, under the floor");
+  }
+  return fmt::to_string(fmt::join(remarks, "; "));
+}
+
+std::string fault_line(std::string_view name, bool is_lost, std::string_view fault) {
+  return fmt::format("{} {}: {}{}\n", printable(name), is_lost ? "failed" : "is wrong", printable(fault),
+                     fault.ends_with('.') ? "" : ".");
+}
+
+std::string explanation_of(const ShapeFindings& shape, const KernelFindings& found) {
+  if (found.has_fault()) return fault_line(found.kernel.label(), found.is_lost, *found.verdict->fault);
+  if (!is_too_fast(shape, found)) return "";
+  return fmt::format(
+      "{} is under the floor, and no cache explains it: it does less work than is counted, or the ceilings are too "
+      "low (--remeasure).\n",
+      found.kernel.label());
 }
 
 }  // namespace
+
+std::string_view beaten_floor(const ShapeFindings& shape, std::optional<double> us) {
+  if (!us || !shape.ceilings || *us >= shape.cost.floor_us(*shape.ceilings)) return "";
+  return *us < Cost{.flops = shape.cost.flops}.floor_us(*shape.ceilings) ? "arithmetic" : "memory";
+}
 
 std::string findings_text(const ShapeFindings& shape, KernelAction action, const Screen& screen) {
   using enum Table::Align;
@@ -50,7 +81,7 @@ std::string findings_text(const ShapeFindings& shape, KernelAction action, const
                {"registers", kRight, 1},
                {"shared", kRight, 2},
                {"", kLeft}});
-  std::string faults;
+  std::string explanations;
   for (const KernelFindings& found : shape.kernels) {
     const bool has_error = found.verdict && found.verdict->error;
     const std::optional<double> us = found.rated_us();
@@ -61,14 +92,20 @@ std::string findings_text(const ShapeFindings& shape, KernelAction action, const
          format_us(found.hot_us), format_us(found.cold_us), us ? rate_text(shape, *us) : "",
          us ? fmt::format("{:.2f}x", *us / shape.cost.floor_us(*shape.ceilings)) : "",
          found.launch ? std::to_string(found.launch->registers) : "",
-         found.launch ? format_scaled(found.launch->shared_bytes, "B") : "", remark_on(found)},
+         found.launch ? format_scaled(found.launch->shared_bytes, "B") : "", remark_on(shape, found)},
         found.is_chosen      ? Table::Style::kBold
         : found.need.empty() ? Table::Style::kPlain
                              : Table::Style::kFaint);
-    if (found.has_fault())
-      faults += fmt::format("{} is wrong: {}.\n", found.kernel.label(), printable(*found.verdict->fault));
+    explanations += explanation_of(shape, found);
   }
-  return shape_heading(shape) + table.to_text(screen) + wrap_lines(faults, screen, 2);
+  return shape_heading(shape) + table.to_text(screen) + wrap_lines(explanations, screen, 2);
+}
+
+std::string lost_library_text(std::string_view file, std::string_view fault, const Screen& screen) {
+  using enum Table::Align;
+  Table table({{"variant", kLeft}, {"origin", kLeft}, {"", kLeft}});
+  table.add_row({printable(file), std::string(name_of(Origin::kPlugin)), "FAILED"});
+  return table.to_text(screen) + wrap_lines(fault_line(file, true, fault), screen, 2);
 }
 
 std::string catalog_text(std::span<const Op> ops, const Catalog& catalog, DeviceKind device, const Screen& screen) {

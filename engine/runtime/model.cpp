@@ -14,7 +14,7 @@
 #include "engine/runtime/lineups.h"
 #include "kernels/clock.h"
 #include "kernels/workbench/check.h"
-#include "kernels/workbench/referee.h"
+#include "kernels/workbench/scrutiny.h"
 #include "kernels/workbench/shape_text.h"
 #include "weights/error.h"
 
@@ -195,7 +195,7 @@ std::optional<std::string> Model::fault_of(const Op& op, const Kernel& kernel) c
   if (const auto known = faults_.find(key); known != faults_.end()) return known->second;
 
   const std::optional<std::string> fault =
-      is_plugin ? Referee(op).judge(kernel, *device_).fault : find_fault(op, kernel, *device_);
+      is_plugin ? scrutinize(op, kernel, *device_).fault : find_fault(op, kernel, *device_);
   if (fault && !is_plugin) options_.warn(fmt::format("dropped {}: {}", subject, *fault));
   return faults_[key] = fault;
 }

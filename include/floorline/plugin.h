@@ -15,7 +15,8 @@ enum class Type : int32_t { kF32, kF16, kBF16, kI32 };
 enum class Function : int32_t { kIdentity, kGeluErf, kGeluTanh, kRelu, kSilu, kTanh };
 
 // Rows lie `stride` elements apart. For real numbers that is a multiple of 16, and they start on 256 bytes. What lies
-// between `width` and `stride` is zeros in a weight. Elsewhere it may be NaN, and in y it may be overwritten.
+// between `width` and `stride` is zeros in a weight. Elsewhere it may be NaN, and in y it may be overwritten. Nothing
+// before the first row or after the last may be read.
 // On a GPU, all of an op's real numbers have one type. On the CPU they are fp32, but for a weight, which has --dtype's.
 struct Matrix {
   void* data;
@@ -119,7 +120,8 @@ struct Context {
 };
 
 // Only `launch` sees any data. It must neither allocate on the GPU nor wait for it, since it is captured into a graph.
-// It reports a failure by throwing a std::exception.
+// It must do all its work at every call, and keep nothing of an operand: any may change, a weight too, even at the same
+// address. It reports a failure by throwing a std::exception.
 template <typename Op>
 struct Variant {
   const char* name;                                           // Of lower-case letters, digits and _.

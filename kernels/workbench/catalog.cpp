@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "kernels/workbench/plugin_call.h"
 #include "kernels/workbench/plugin_ops.h"
 #include "weights/error.h"
 
@@ -49,6 +50,7 @@ const plugin::Manifest& open_plugin(const std::filesystem::path& file, const Dev
 void Catalog::load_plugin(const std::filesystem::path& file, const DeviceInfo& device,
                           const std::function<void(const std::string&)>& warn) {
   try {
+    const PluginCall call(file.native());
     const plugin::Manifest& manifest = open_plugin(file, device);
     using Add = std::function<void(const char*, const void*)>;
     Add add_here = [&](const char* op, const void* variant) { add(op, variant, device.kind); };

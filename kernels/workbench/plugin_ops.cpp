@@ -5,6 +5,7 @@
 #include <floorline/plugin.h>
 
 #include "kernels/cpu/threads.h"
+#include "kernels/workbench/plugin_call.h"
 #include "weights/error.h"
 
 namespace floorline {
@@ -80,6 +81,7 @@ Kernel adapt(const void* erased) {
   if (!variant.launch) fail("variant \"{}\" has no launch function", name);
 
   const auto call = [name](auto function, const Op& op, const LaunchContext& context) {
+    const PluginCall running(name);
     try {
       return function(published(std::get<Typed>(op)), published(context));
     } catch (const std::exception& error) {

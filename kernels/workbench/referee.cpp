@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstring>
 
-#include "kernels/workbench/trial.h"
 #include "weights/error.h"
 
 namespace floorline {
@@ -58,7 +57,8 @@ void compare(const std::vector<float>& found, const Expected& expected, int widt
 }  // namespace
 
 const SeededOp& Referee::seeded_for(Layout weight_layout) {
-  const auto [entry, is_new] = seeded_.try_emplace(weight_layout, shapes_, weight_layout);
+  const auto [entry, is_new] =
+      seeded_.try_emplace(weight_layout, shapes_, weight_layout, SeededOp::kAllElements, draw_);
   const SeededOp& seeded = entry->second;
   if (!is_new) return seeded;
   if (adjust_) adjust_(seeded.op());
@@ -72,6 +72,10 @@ const SeededOp& Referee::seeded_for(Layout weight_layout) {
 
 Verdict Referee::judge(const Kernel& kernel, const Device& device, bool overlaps) {
   Trial trial(seeded_for(kernel.weight_layout), kernel, device);
+  return judge(trial, overlaps);
+}
+
+Verdict Referee::judge(Trial& trial, bool overlaps) {
   try {
     trial.run(overlaps);
   } catch (const Error& error) {
@@ -84,8 +88,13 @@ Verdict Referee::judge(const Kernel& kernel, const Device& device, bool overlaps
     compare(trial.read(results[i]), outputs_[i], results[i].width, i == 0 ? "gives" : "also stores", verdict);
   if (const Operand updated = updated_input(trial.op()))
     compare(trial.read(updated), update_, updated.width, "updates its input to", verdict);
-  if (!trial.inputs_intact()) verdict.fault = "it changes its inputs";
-  if (!trial.guards_intact()) verdict.fault = "it writes outside its output or its workspace";
+  if (!trial.guards_intact()) {
+    verdict.fault = "it writes outside its output or its workspace";
+  } else if (!trial.inputs_intact()) {
+    verdict.fault = "it changes its inputs";
+  } else {
+    verdict.has_wrong_value = verdict.fault.has_value();
+  }
   return verdict;
 }
 

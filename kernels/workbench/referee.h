@@ -8,13 +8,15 @@
 #include "kernels/kernel.h"
 #include "kernels/workbench/expected.h"
 #include "kernels/workbench/seeded_op.h"
+#include "kernels/workbench/trial.h"
 
 namespace floorline {
 
 struct Verdict {
   std::optional<std::string> fault;
-  std::optional<double> error;  // The largest in any element, if the kernel ran and all are numbers.
-  double share_of_bound = 0;    // The most that any element uses of the error that it is allowed.
+  std::optional<double> error;   // The largest in any element, if the kernel ran and all are numbers.
+  double share_of_bound = 0;     // The most that any element uses of the error that it is allowed.
+  bool has_wrong_value = false;  // If so, that is the fault.
 };
 
 // Runs kernels on seeded operands of one op's shapes, and compares every element with the float64 reference. The memory
@@ -26,15 +28,18 @@ class Referee {
 
   // Without `adjust`, a product's rows repeat after the first few dozen, so that its reference takes seconds at any
   // size.
-  explicit Referee(const Op& shapes, Adjust adjust = {}) : shapes_(shapes), adjust_(std::move(adjust)) {}
+  explicit Referee(const Op& shapes, Adjust adjust = {}, Draw draw = {})
+      : shapes_(shapes), adjust_(std::move(adjust)), draw_(draw) {}
 
   Verdict judge(const Kernel& kernel, const Device& device, bool overlaps = false);
 
- private:
   const SeededOp& seeded_for(Layout weight_layout);
+  Verdict judge(Trial& trial, bool overlaps);  // One more run of a trial that holds those operands.
 
+ private:
   Op shapes_;
   Adjust adjust_;
+  Draw draw_;
   std::map<Layout, SeededOp> seeded_;
   std::vector<Expected> outputs_;
   Expected update_;

@@ -14,6 +14,9 @@ using Random = std::minstd_rand;
 int below(int limit, Random& random) { return static_cast<int>(random() % limit); }
 double between(double low, double high, Random& random) { return low + (high - low) * random() / Random::max(); }
 
+// Small seeds would all start with nearly the same number.
+Random random_for(uint32_t draw) { return Random(1 + draw * 0x9E3779B1U); }
+
 // What an input is filled with, where that is not the usual.
 struct Recipe {
   enum class Kind { kActivation, kVector, kMatrix };
@@ -297,16 +300,18 @@ SeededOp::Input make_input(Operand& operand, const Recipe& recipe, int64_t block
 
 }  // namespace
 
-SeededOp::SeededOp(const Op& shapes, Layout weight_layout, int64_t block_elements) : op_(shapes) {
-  Random random;
+SeededOp::SeededOp(const Op& shapes, Layout weight_layout, int64_t block_elements, Draw draw) : op_(shapes) {
+  Random random = random_for(2 * draw.activations), for_weights = random_for(2 * draw.weights + 1);
   Recipes recipes;
   for_each_part(op_, [&](auto& part) {
     if constexpr (requires { part.weight; }) part.weight.layout = weight_layout;
     part.outputs().front()->data = nullptr;
     recipes.merge(recipes_for(part, random));
   });
-  for (Operand* operand : floorline::inputs(op_))
-    inputs_.push_back(make_input(*operand, recipes[operand], block_elements, random));
+  for (Operand* operand : floorline::inputs(op_)) {
+    const bool is_drawn_apart = draw != Draw{} && recipes[operand].kind != Recipe::Kind::kActivation;
+    inputs_.push_back(make_input(*operand, recipes[operand], block_elements, is_drawn_apart ? for_weights : random));
+  }
 }
 
 size_t output_bytes(const Op& op, const Operand& output) {
@@ -314,11 +319,11 @@ size_t output_bytes(const Op& op, const Operand& output) {
   return size_of(output.dtype) * rows * output.stride;
 }
 
-void upload(const SeededOp::Input& input, std::byte* to, Stream& stream) {
-  for (size_t done = 0; done < input.value_bytes; done += input.block.size())
-    stream.upload(to + done, input.block.data(), std::min(input.block.size(), input.value_bytes - done));
-  if (input.bytes > input.value_bytes)
-    stream.fill(to + input.value_bytes, std::byte{0}, input.bytes - input.value_bytes);
+void upload(const SeededOp::Input& input, std::byte* to, Stream& stream, size_t most_bytes) {
+  const size_t bytes = std::min(input.bytes, most_bytes), value_bytes = std::min(input.value_bytes, bytes);
+  for (size_t done = 0; done < value_bytes; done += input.block.size())
+    stream.upload(to + done, input.block.data(), std::min(input.block.size(), value_bytes - done));
+  if (bytes > value_bytes) stream.fill(to + value_bytes, std::byte{0}, bytes - value_bytes);
 }
 
 Op with_only_weights_bound(Op bound, const SeededOp& seeded) {

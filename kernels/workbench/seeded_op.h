@@ -12,12 +12,21 @@ namespace floorline {
 // Every byte of memory that holds no value. Repeated, it is NaN in fp32, fp16 and bf16.
 inline constexpr std::byte kPoison{0xFF};
 
+// Which of many sets of seeded values an op gets.
+struct Draw {
+  uint32_t activations = 0;
+  uint32_t weights = 0;
+
+  bool operator==(const Draw&) const = default;
+};
+
 // An op with inputs of its own in host memory, the same on every run. They keep the op's contract and promise no more:
 // indices are in range, sequences are ragged, weights are padded with zeros, and all other padding is NaN.
 // Real numbers are spread evenly within kSeededRange, and scaled where needed for results to be about that size too.
 class SeededOp {
  public:
   static constexpr float kSeededRange = 2;
+  static constexpr int64_t kAllElements = std::numeric_limits<int64_t>::max();
 
   struct Input {
     bool is_weight = false;
@@ -30,7 +39,7 @@ class SeededOp {
 
   // A product's weight gets `weight_layout`. A matrix of more than `block_elements` repeats its first rows, and
   // only those are kept, so a large op is quick to make but not fit for reference().
-  SeededOp(const Op& shapes, Layout weight_layout, int64_t block_elements = std::numeric_limits<int64_t>::max());
+  SeededOp(const Op& shapes, Layout weight_layout, int64_t block_elements = kAllElements, Draw draw = {});
   SeededOp(const SeededOp&) = delete;
   SeededOp& operator=(const SeededOp&) = delete;
 
@@ -45,8 +54,8 @@ class SeededOp {
 // The memory that one of an op's outputs needs, with its padding.
 size_t output_bytes(const Op& op, const Operand& output);
 
-// Queues the copies that fill `input.bytes` of a device's memory.
-void upload(const SeededOp::Input& input, std::byte* to, Stream& stream);
+// Queues the copies that fill `input.bytes` of a device's memory, or `most_bytes` if that is less.
+void upload(const SeededOp::Input& input, std::byte* to, Stream& stream, size_t most_bytes = SIZE_MAX);
 
 // The seeded op, bound to a device's memory, as `prepare` gets it from a plan.
 Op with_only_weights_bound(Op bound, const SeededOp& seeded);

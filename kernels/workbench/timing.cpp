@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "kernels/workbench/plugin_call.h"
 #include "kernels/workbench/seeded_op.h"
 #include "weights/error.h"
 
@@ -140,6 +141,7 @@ class Contender {
   // What comes before the first mark pushes another kernel's data out of cache, and keeps a GPU busy while the host
   // queues the rest.
   double time_turn() {
+    const PluginCall call(kernel_);
     if (replay_) {
       replay_->launch();
     } else if (launches_ > 1 && rotation_.size() == 1) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/workbench/plugin_call.h"
+
 namespace floorline {
 namespace {
 
@@ -9,6 +11,7 @@ constexpr size_t kGuardBytes = 16 * kBufferAlignment;
 
 // Not kPoison, which is what a stray copy of padding would bring.
 constexpr std::byte kGuard{0xA5};
+constexpr std::byte kSpoilt{0x5A};  // Repeated, it is a number in every type, and far larger than any answer.
 
 size_t row_bytes(const Operand& operand) { return operand.stride * size_of(operand.dtype); }
 
@@ -20,61 +23,103 @@ void poison_padding(std::vector<std::byte>& rows, const Operand& operand) {
 }  // namespace
 
 Trial::Trial(const SeededOp& seeded, const Kernel& kernel, const Device& device)
-    : seeded_(seeded), kernel_(kernel), device_(device), op_(seeded.op()), stream_(device.make_stream()) {
+    : seeded_(&seeded),
+      kernel_(kernel),
+      device_(device),
+      is_exact_(kernel.origin == Origin::kPlugin && device.info().emulated),
+      guard_bytes_(is_exact_ ? 0 : kGuardBytes),
+      op_(seeded.op()),
+      stream_(device.make_stream()) {
   const std::vector<Operand*> slots = inputs(op_);
   for (size_t i = 0; i < slots.size(); ++i) {
-    inputs_.push_back(device.allocate(seeded.inputs()[i].bytes));
+    inputs_.push_back(device.allocate(input_bytes(i)));
     slots[i]->data = inputs_[i].get() + seeded.inputs()[i].offset;
   }
-  for (Operand* output : outputs(op_)) output->data = allocate_guarded(output_bytes(op_, *output));
-  workspace_ = allocate_guarded(kernel.workspace_bytes(op_, device.info()));
+  for (Operand* output : outputs(op_))
+    output->data = written_.emplace_back(allocate_guarded(output_bytes(op_, *output))).data;
+  written_.push_back(allocate_guarded(kernel.workspace_bytes(op_, device.info())));
 
   device.make_current();
-  for (size_t i = 0; i < slots.size(); ++i) upload(seeded.inputs()[i], inputs_[i].get(), *stream_);
   for (const Guarded& area : written_) {
-    stream_->fill(area.memory.get(), kGuard, kGuardBytes);
-    stream_->fill(area.data(), kPoison, area.bytes);
-    stream_->fill(area.data() + area.bytes, kGuard, kGuardBytes);
+    stream_->fill(area.memory.get(), kGuard, guard_bytes_);
+    stream_->fill(area.data + area.bytes, kGuard, guard_bytes_);
   }
-  stream_->synchronize();
+  poison_outputs();
+  load(seeded);
 }
 
 void Trial::run(bool overlaps) {
-  const auto prepared = kernel_.prepare(with_only_weights_bound(op_, seeded_), device_.info());
+  const Guarded& workspace = written_.back();
+  stream_->fill(workspace.data, kPoison, workspace.bytes);
+  stream_->synchronize();  // An overlapping launch might start before it.
+
+  const PluginCall call(kernel_);
+  const auto prepared = kernel_.prepare(with_only_weights_bound(op_, *seeded_), device_.info());
   kernel_.launch(op_, {.device = device_.info(),
                        .stream = stream_->handle(),
-                       .workspace = workspace_,
+                       .workspace = workspace.data,
                        .prepared = prepared.get(),
                        .overlaps = overlaps});
   stream_->synchronize();
 }
 
+void Trial::load(const SeededOp& seeded) {
+  seeded_ = &seeded;
+  for (size_t i = 0; i < inputs_.size(); ++i) upload(seeded.inputs()[i], inputs_[i].get(), *stream_, input_bytes(i));
+  stream_->synchronize();
+}
+
+void Trial::poison_outputs() {
+  for (size_t i = 0; i + 1 < written_.size(); ++i) stream_->fill(written_[i].data, kPoison, written_[i].bytes);
+}
+
+void Trial::spoil_outputs() {
+  for (size_t i = 0; i + 1 < written_.size(); ++i) stream_->fill(written_[i].data, kSpoilt, written_[i].bytes);
+}
+
+void Trial::spoil_one_element() {
+  const Operand y = outputs(op()).front();
+  const size_t bytes = size_of(y.dtype);
+  stream_->fill(written_.front().data + y.offset(y.rows / 2, y.width / 2) * bytes, kSpoilt, bytes);
+}
+
+bool Trial::outputs_are_spoilt() {
+  return std::all_of(written_.begin(), written_.end() - 1, [&](const Guarded& area) {
+    return download(area.data, area.bytes) == std::vector(area.bytes, kSpoilt);
+  });
+}
+
 bool Trial::guards_intact() {
-  const std::vector<std::byte> intact(kGuardBytes, kGuard);
+  const std::vector<std::byte> intact(guard_bytes_, kGuard);
   return std::ranges::all_of(written_, [&](const Guarded& area) {
-    return download(area.memory.get(), kGuardBytes) == intact &&
-           download(area.data() + area.bytes, kGuardBytes) == intact;
+    return download(area.memory.get(), guard_bytes_) == intact &&
+           download(area.data + area.bytes, guard_bytes_) == intact;
   });
 }
 
 bool Trial::inputs_intact() {
   for (size_t i = 0; i < inputs_.size(); ++i) {
     if (inputs_[i].get() == updated_input(op_).data) continue;
-    const std::vector<std::byte>& block = seeded_.inputs()[i].block;
-    std::vector<std::byte> found = download(inputs_[i].get(), block.size());
+    const std::vector<std::byte>& block = seeded_->inputs()[i].block;
+    std::vector<std::byte> found = download(inputs_[i].get(), std::min(block.size(), input_bytes(i)));
     if (const auto* gradient = std::get_if<LinearInputGradient>(&op_);
         gradient && gradient->dy.data == inputs_[i].get())
       poison_padding(found, gradient->dy);
-    if (found != block) return false;
+    if (!std::equal(found.begin(), found.end(), block.begin())) return false;
   }
   return true;
 }
 
-std::byte* Trial::Guarded::data() const { return memory.get() + kGuardBytes; }
+// floorline's own kernels may read the rows that pad a weight.
+size_t Trial::input_bytes(size_t index) const {
+  const Operand input = inputs(op())[index];
+  return is_exact_ ? input.rows * row_bytes(input) : seeded_->inputs()[index].bytes;
+}
 
-std::byte* Trial::allocate_guarded(size_t bytes) {
-  written_.push_back({.memory = device_.allocate(kGuardBytes + bytes + kGuardBytes), .bytes = bytes});
-  return written_.back().data();
+Trial::Guarded Trial::allocate_guarded(size_t bytes) const {
+  Buffer memory = device_.allocate(std::max<size_t>(guard_bytes_ + bytes + guard_bytes_, 1));
+  std::byte* const data = memory.get() + guard_bytes_;
+  return {std::move(memory), data, bytes};
 }
 
 std::vector<float> Trial::read(const Operand& operand, int first, int count) {

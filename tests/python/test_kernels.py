@@ -76,7 +76,7 @@ def test_bench_gives_errors_times_rates_and_the_floor(floorline):
     assert row["bytes_per_second"] == pytest.approx(1e6 * row["bytes"] / row["cold_us"])
     assert row["hot_us"] > 0
     assert 0 < row["error"] < 1e-4
-    assert "hot µs  cold µs" in floorline.text("kernels", "bench", "add", *CPU)
+    assert "hot µs cold µs" in " ".join(floorline.text("kernels", "bench", "add", *CPU).split())
 
 
 @pytest.mark.parametrize("action", ["bench", "tune"])
@@ -108,6 +108,48 @@ def test_a_mistake_is_named(floorline, arguments, status, message):
     done = floorline.attempt("kernels", *arguments, *CPU)
     assert done.returncode == status
     assert message in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["check", "linear", "--shape", SHAPE, "--seq", 8], 2, "--seq: it is for a model"),
+        (["check", "linear", "--random-weights"], 2, "--random-weights: it is for a model"),
+        (["check", "linear", "--timeout", 5], 2, "there is no --plugin"),
+        (["list", "--kernels", "own"], 2, "--kernels: with no MODEL or --shape"),
+        (["list", "linear", "--dtype", "fp16"], 2, "--dtype: with no MODEL or --shape"),
+        (["list", "preset:mnist", "--seq", 64], 1, "--seq"),
+        (["list", "preset:mnist", "--mask", "ragged"], 1, "--mask"),
+        (["list", TINY_BERT, "--padding", "compute"], 1, "--padding"),
+        (["list", TINY_BERT, "--op", "layer_norm", "--loss"], 1, "--loss has no effect"),
+        (["list", TINY_BERT, "--op", "linear", "--dropout"], 1, "--dropout has no effect"),
+        (["list", TINY_BERT, "--op", "attention", "--backward"], 1, "--backward has no effect"),
+        (["check", "add", "--dtype", "fp16"], 1, "--dtype has no effect"),
+        (["check", "add", "--kernels", "linear=packed"], 1, "linear is not among the ops examined"),
+        (["list", "linear", "--shape", SHAPE, "--kernels", "linear=streams+auto"], 1, "supports none of these shapes"),
+    ],
+)
+def test_an_option_with_no_effect_is_refused(floorline, arguments, status, message):
+    assert message in floorline.error("kernels", *arguments, *CPU, status=status)
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--threads=1", "it is for the CPU"),
+        ("--kernels=library", "no library has"),
+        ("--kernels=experimental", "no experimental variant"),
+    ],
+)
+def test_an_option_with_no_effect_on_a_gpu_is_refused(emulated, option, message):
+    done = emulated.attempt("kernels", "check", "gather", option)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert message in done.stderr
+
+
+def test_options_that_have_an_effect_are_taken_even_at_their_defaults(floorline):
+    work = ["--batch", 1, "--seq", 16, "--mask", "ragged", "--padding", "skip", "--fuse", "off", "--loss", "--dropout"]
+    assert {"loss", "dropout"} <= {row["op"] for row in rows(floorline, "list", TINY_BERT, *work, *CPU)}
 
 
 def test_bench_tunes_once_and_says_so_unless_told_not_to(floorline, tunable, cache, tmp_path):

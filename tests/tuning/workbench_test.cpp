@@ -64,5 +64,26 @@ TEST_F(KernelsBench, ChecksTimesAndMarksAnExperimentalVariantThatNoPlanWouldChoo
   EXPECT_THAT(text, testing::ContainsRegex("new +experimental"));
 }
 
+// Its floors are 10 µs for arithmetic and 100 µs for memory.
+ShapeFindings timed_at(double hot_us, double cold_us) {
+  const Op op = parse_shape(Add{}, "1x16", Precision::kFp16, DeviceKind::kCuda);
+  return {.op = op,
+          .cost = {.flops = 10, .bytes = 100},
+          .ceilings = {{1e6, 1e6}},
+          .kernels = {{.kernel = kernels_for(op, DeviceKind::kCuda).back(), .hot_us = hot_us, .cold_us = cold_us}}};
+}
+
+TEST(KernelsTable, MarksATimeUnderTheFloorAndSaysWhetherACacheExplainsIt) {
+  const auto expect_marks = [](const ShapeFindings& shape, const Json& hot, const Json& cold, const char* row_end) {
+    EXPECT_EQ(findings_json(shape)[0].at("hot_under_floor"), hot);
+    EXPECT_EQ(findings_json(shape)[0].at("cold_under_floor"), cold);
+    EXPECT_THAT(findings_text(shape, KernelAction::kBench, {}), testing::HasSubstr(row_end));
+  };
+  expect_marks(timed_at(110, 120), nullptr, nullptr, "1.20x\n");
+  expect_marks(timed_at(20, 120), "memory", nullptr, "1.20x  hot: in cache, under the floor\n");
+  expect_marks(timed_at(20, 90), "memory", "memory", "0.90x  UNDER THE FLOOR\n");
+  expect_marks(timed_at(9, 120), "arithmetic", nullptr, "1.20x  UNDER THE FLOOR\n");
+}
+
 }  // namespace
 }  // namespace floorline::test

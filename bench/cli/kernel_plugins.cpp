@@ -1,0 +1,124 @@
+#include "bench/cli/kernel_plugins.h"
+
+#include <algorithm>
+#include <sstream>
+
+#include "bench/cli/loading.h"
+#include "bench/workbench/findings_report.h"
+#include "kernels/workbench/shape_text.h"
+#include "weights/error.h"
+
+namespace floorline {
+namespace {
+
+constexpr int kMostLosses = 3;  // Of one variant. Each costs a new process.
+
+std::vector<std::pair<std::string_view, std::string_view>> plugged_variants(const Catalog& catalog, DeviceKind device) {
+  std::vector<std::pair<std::string_view, std::string_view>> variants;
+  for (const Op& op : one_of_each_op())
+    for (const Kernel& row : catalog.table_for(op, device))
+      if (row.origin == Origin::kPlugin) variants.emplace_back(name_of(op), row.name);
+  return variants;
+}
+
+}  // namespace
+
+SurvivingPlugins::SurvivingPlugins(const Options& options, const DeviceInfo& device, const WorkbenchLink& link)
+    : options_(options), device_(device), link_(link) {
+  Catalog catalog;
+  for (size_t i = 0; i < options.plugins.size(); ++i) {
+    const std::string &file = options.plugins[i], place = fmt::format("plugin {}", i);
+    link.enter(place);
+    const auto lost = std::ranges::find(link.casualties, place, &Casualty::place);
+    if (lost == link.casualties.end()) {
+      libraries_.emplace_back(file, load(file, catalog));
+    } else if (std::ranges::count(link.shown_places, place) == 0) {
+      const std::string fault = "while it was loaded, " + lost->cause;
+      link.send({{"place", place},
+                 {"text", lost_library_text(file, fault, link.screen)},
+                 {"results", Json::array({lost_library_json(file, fault)})}});
+    }
+  }
+  link.enter("");
+  choice_ = KernelChoice::parse(lacks_a_library() ? known_items(catalog) : options.kernels, device.kind, catalog);
+}
+
+SurvivingPlugins::Variants SurvivingPlugins::load(const std::string& file, Catalog& catalog) const {
+  const Variants before = plugged_variants(catalog, device_.kind);
+  try {
+    catalog.load_plugin(file, device_, warn);
+  } catch (const Error&) {
+    link_.enter("");  // A file that is refused is the user's mistake, and no row.
+    throw;
+  }
+  link_.send(Json::object());  // Or a warning would pass for the last words of a later crash.
+  Variants added = plugged_variants(catalog, device_.kind);
+  std::erase_if(added, [&](const auto& variant) { return std::ranges::count(before, variant) > 0; });
+  return added;
+}
+
+// Those of --kernels that name nothing which a lost library may have had.
+std::string SurvivingPlugins::known_items(const Catalog& catalog) const {
+  std::string known;
+  std::istringstream items(options_.kernels);
+  for (std::string item; std::getline(items, item, ',');) {
+    try {
+      KernelChoice::parse(item, device_.kind, catalog);
+      known += item + ',';
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return known;
+}
+
+void SurvivingPlugins::refuse_idle(const std::vector<Op>& ops, KernelAction action) const {
+  for (const auto& [file, variants] : libraries_) {
+    std::string reason;
+    for (const auto& [op, variant] : variants) {
+      const auto named = choice_.named.find(op);
+      if (std::ranges::count(ops, op, [](const Op& one) { return name_of(one); }) == 0) {
+        reason = fmt::format("its \"{}\" is for {}, which is not among the ops examined", variant, op);
+      } else if (!options_.variants.empty() && std::ranges::count(options_.variants, variant) == 0) {
+        reason = fmt::format("--variant leaves out its \"{}\"", variant);
+      } else if (action == KernelAction::kTune && (named == choice_.named.end() || named->second.variant != variant)) {
+        reason = fmt::format("tuning times a plugin only by name, as in --kernels {}={}", op, variant);
+      } else {
+        reason.clear();
+        break;
+      }
+    }
+    if (!reason.empty()) fail("--plugin {} has no effect here: {}.", file, reason);
+  }
+}
+
+void SurvivingPlugins::ask_needs(const Op& op) {
+  link_.enter(shape_key(op));
+  for (const Kernel& row : choice_.catalog.table_for(op, device_.kind))
+    if (row.origin == Origin::kPlugin && !why_lost(op, row.name))
+      needs_[{shape_key(op), row.name}] = row.supports(op, device_).need;
+  link_.enter("");
+}
+
+std::vector<Kernel> SurvivingPlugins::table_for(const Op& op) const {
+  std::vector<Kernel> table = choice_.catalog.table_for(op, device_.kind);
+  for (Kernel& row : table) {
+    if (row.origin != Origin::kPlugin) continue;
+    row.supports = [this, name = row.name](const Op& asked, const DeviceInfo&) {
+      const auto found = needs_.find({shape_key(asked), name});
+      return found == needs_.end() ? supported() : needs(found->second);
+    };
+  }
+  return table;
+}
+
+std::optional<std::string> SurvivingPlugins::why_lost(const Op& op, std::string_view variant) const {
+  const std::string key = shape_key(op);
+  std::vector<Casualty> losses = link_.casualties;
+  std::erase_if(losses, [&](const Casualty& one) { return one.plugin != variant; });
+  if (const auto here = std::ranges::find(losses, key, &Casualty::place); here != losses.end()) return here->cause;
+  if (losses.empty() || (std::ssize(losses) < kMostLosses && !losses.back().has_hung)) return std::nullopt;
+  return "it was not run, since at another shape " + losses.back().cause;
+}
+
+}  // namespace floorline
