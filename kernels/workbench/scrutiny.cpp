@@ -40,6 +40,8 @@ class Scrutiny {
     if (!passes()) return blame("it seems to cache its output", "with new inputs at the same addresses");
     refill_with({.activations = 2, .weights = 2});
     if (!passes()) return blame("it seems to cache its weights", "with new weights at the same addresses");
+    refill_with({.activations = 2, .weights = 2, .is_nudged = true});
+    if (!passes()) return blame("it seems to cache by a sample of its operands", "with one element of each changed");
 
     // The last are those that every other kernel is judged on.
     for (const Draw draw : {Draw{.activations = 3, .weights = 3}, Draw{}}) {

@@ -298,6 +298,13 @@ SeededOp::Input make_input(Operand& operand, const Recipe& recipe, int64_t block
   return input;
 }
 
+// An element that is in no obvious sample, and among the first rows, which the referee may repeat.
+void nudge(const Operand& operand, const Recipe& recipe) {
+  const int row = std::min(2 * operand.rows / 3, 11), column = 2 * operand.width / 3;
+  const bool is_high = value_at(operand, row, column) > (recipe.low + recipe.high) / 2;
+  set_value(operand, row, column, is_high ? recipe.low : recipe.high);
+}
+
 }  // namespace
 
 SeededOp::SeededOp(const Op& shapes, Layout weight_layout, int64_t block_elements, Draw draw) : op_(shapes) {
@@ -311,6 +318,7 @@ SeededOp::SeededOp(const Op& shapes, Layout weight_layout, int64_t block_element
   for (Operand* operand : floorline::inputs(op_)) {
     const bool is_drawn_apart = draw != Draw{} && recipes[operand].kind != Recipe::Kind::kActivation;
     inputs_.push_back(make_input(*operand, recipes[operand], block_elements, is_drawn_apart ? for_weights : random));
+    if (draw.is_nudged && operand->dtype != DType::kI32) nudge(*operand, recipes[operand]);
   }
 }
 

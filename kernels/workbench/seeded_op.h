@@ -16,6 +16,7 @@ inline constexpr std::byte kPoison{0xFF};
 struct Draw {
   uint32_t activations = 0;
   uint32_t weights = 0;
+  bool is_nudged = false;  // One element of each real input differs from that set's.
 
   bool operator==(const Draw&) const = default;
 };

@@ -151,6 +151,7 @@ def test_one_that_packs_its_weights_into_the_workspace_at_each_call_passes(fault
     [
         ("gamma by width", 0, "cache its weights"),
         ("gamma by address", 0, "cache its weights"),
+        ("gamma by its first value", 0, "cache by a sample of its operands"),
         ("gamma's address", 0, "cache an operand's address"),
         ("gamma left in the workspace", 0, "its answer changes from call to call"),
         ("output by address", 0, "cache its output"),
@@ -173,7 +174,7 @@ def test_one_that_caches_or_skips_fails_wherever_it_is_admitted(faulty, fault, g
         assert message in done.stderr
 
 
-# The check before use takes 263 calls at these shapes.
+# The check before use takes 264 calls at these shapes.
 @pytest.mark.parametrize(
     "command",
     [

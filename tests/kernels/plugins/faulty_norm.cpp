@@ -58,6 +58,9 @@ const float* gamma_to_use(const LayerNorm& op, const Context& context) {
   if (kFault == "gamma by width") return by_width.try_emplace(op.y.width, values_of(op.gamma)).first->second.data();
   if (kFault == "gamma by address")
     return by_address.try_emplace(op.gamma.data, values_of(op.gamma)).first->second.data();
+  static std::map<float, Values> by_first_value;
+  if (kFault == "gamma by its first value")
+    return by_first_value.try_emplace(op.gamma.row<float>(0)[0], values_of(op.gamma)).first->second.data();
   if (kFault == "gamma's address") return kFirst;
   if (kFault != "gamma left in the workspace" || ++calls == 1) std::ranges::copy(values_of(op.gamma), packed);
   return packed;
