@@ -37,7 +37,8 @@ struct DeviceInfo {
 struct Ceilings {
   double flops_per_second = 0;
   double bytes_per_second = 0;
-  std::string date;  // Of the measuring, in UTC.
+  std::string date;       // Of the measuring, in UTC.
+  bool was_busy = false;  // With other work meanwhile, so that they may be too low.
 };
 
 struct Clocks {

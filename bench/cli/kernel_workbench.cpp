@@ -28,6 +28,15 @@ std::string place_of(const ShapeFindings& shape) {
   return fmt::format("{} in {}", shape_key(shape.op), name_in(kPrecisionNames, shape.precision));
 }
 
+// A plugin that is too fast is to be marked, and not believed.
+Achieved achieved_at(const ShapeFindings& shape) {
+  Achieved achieved{.was_busy = shape.ceilings->was_busy};
+  for (const KernelFindings& found : shape.kernels)
+    if (found.kernel.origin != Origin::kPlugin && found.hot_us && found.cold_us)
+      achieved.add_kernel(shape.op, shape.cost, *found.hot_us, *found.cold_us);
+  return achieved;
+}
+
 class Workbench {
  public:
   Workbench(const Options& options, KernelAction action, const WorkbenchLink& link)
@@ -62,9 +71,12 @@ class Workbench {
     link_.send({{"share", 1.0 * index / shapes_.size()}, {"doing", fmt::format("{} {}", name_of(op), shape_text(op))}});
   }
 
-  void on_done(size_t index) const {
-    const ShapeFindings& shape = shapes_[index];
+  void on_done(size_t index) {
+    ShapeFindings& shape = shapes_[index];
     link_.enter("");
+    if (action_ == KernelAction::kBench)
+      shape.ceilings = ceilings_[shape.precision] =
+          ceilings_after(achieved_at(shape), ceilings_[shape.precision], *device_, shape.precision);
     link_.send({{"place", place_of(shape)},
                 {"text", findings_text(shape, action_, link_.screen)},
                 {"results", findings_json(shape)}});

@@ -3,12 +3,20 @@
 #include "bench/cli/console.h"
 #include "bench/cli/effects.h"
 #include "bench/cli/plugin_guard.h"
-#include "bench/measure/ceiling_cache.h"
+#include "bench/measure/ceiling_keeper.h"
 #include "bench/measure/environment.h"
 #include "bench/report/format.h"
 #include "weights/error.h"
 
 namespace floorline {
+namespace {
+
+CeilingKeeper ceiling_keeper(const Device& device, Precision precision) {
+  return {CeilingCache(device, precision), [&device, precision] { return measure_ceilings_now(device, precision); },
+          note};
+}
+
+}  // namespace
 
 std::shared_ptr<const Device> announce_device(const Options& options) {
   const auto [device, why_no_gpu, passed_over_gpu] = choose_device(options.device, options.threads);
@@ -26,17 +34,12 @@ std::shared_ptr<const Device> announce_device(const Options& options) {
 
 std::optional<Ceilings> ceilings_of(const Device& device, const Options& options) {
   if (device.info().emulated) return std::nullopt;
-  const CeilingCache cache(device, options.precision);
-  if (std::optional<Ceilings> cached = cache.read(); cached && !options.remeasure) return cached;
+  return ceiling_keeper(device, options.precision).current(options.remeasure);
+}
 
-  Ceilings ceilings = device.measure_ceilings(options.precision);
-  ceilings.date = utc_date();
-  try {
-    if (!nvtx_tool_attached()) cache.write(ceilings);  // A profiler may have slowed them.
-  } catch (const Error& error) {
-    note(fmt::format("the ceilings are not cached: {} FLOORLINE_CACHE names another folder.", error.what()));
-  }
-  return ceilings;
+std::optional<Ceilings> ceilings_after(const Achieved& runs, const std::optional<Ceilings>& known, const Device& device,
+                                       Precision precision) {
+  return known ? std::optional(ceiling_keeper(device, precision).after(runs, *known)) : std::nullopt;
 }
 
 void warn(const std::string& warning) { note("warning: " + warning); }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "bench/cli/options.h"
+#include "bench/measure/achieved.h"
 #include "engine/models/loaded_network.h"
 
 namespace floorline {
@@ -14,6 +15,10 @@ std::shared_ptr<const Device> announce_device(const Options& options);
 
 // From the cache, or measured and put there. None for the emulator.
 std::optional<Ceilings> ceilings_of(const Device& device, const Options& options);
+
+// `known`, or higher ones if the runs have beaten those. This may take as much memory as a model does.
+std::optional<Ceilings> ceilings_after(const Achieved& runs, const std::optional<Ceilings>& known, const Device& device,
+                                       Precision precision);
 
 void warn(const std::string& warning);
 

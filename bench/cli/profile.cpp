@@ -38,6 +38,10 @@ ProfileReport take_profile(const Options& options, const std::shared_ptr<const D
   saved.write();
   // Before a trace, whose text would count in the process's peak.
   report.environment = describe_environment(*device, options.command_line, setup.ceilings);
+  Achieved achieved;
+  achieved.add(*runner, report.result.measurement);
+  report.environment.ceilings = report.result.setup.ceilings =
+      ceilings_after(achieved, setup.ceilings, *device, options.precision);
   if (options.trace_folder) report.trace_files = write_traces(options, *runner, report.result);
   report.profile = make_profile(*runner, report.result);
   return report;

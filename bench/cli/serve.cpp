@@ -97,12 +97,12 @@ class Server {
     if (request.contains("graph")) options_.launch = request.at("graph").get<bool>() ? Launch::kGraph : Launch::kStream;
 
     runner_.reset();
+    fastest_pass_us_.clear();
     device_ = choose_device(options_.device, options_.threads).device;
     const std::vector<uint8_t> source = request.at("source");
     LoadedModel loaded = load_model({source.begin(), source.end()}, device_, options_);
     loaded.setup.model = request.at("model");
-    if (const Json& ceilings = request.at("ceilings"); !ceilings.is_null())
-      loaded.setup.ceilings = {ceilings.at("flops_per_second"), ceilings.at("bytes_per_second"), ceilings.at("date")};
+    loaded.setup.ceilings = ceilings_from(request.at("ceilings"));
     workload_ = {.batch = read_safetensors(text_at(request, "inputs")),
                  .read_us = request.at("read_us"),
                  .tokenize_us = request.at("tokenize_us")};
@@ -155,7 +155,12 @@ class Server {
     std::vector<double> samples(request.at("runs").get<size_t>());
     for (double& us : samples) {
       runner_->rewind();
-      for (const Phase& phase : runner_->phases()) us += time_us([&] { runner_->compute(phase, phase.passes); });
+      for (const Phase& phase : runner_->phases()) {
+        const double phase_us = time_us([&] { runner_->compute(phase, phase.passes); });
+        double& fastest_us = fastest_pass_us_.try_emplace(&phase, INFINITY).first->second;
+        fastest_us = std::min(fastest_us, phase_us / phase.passes);
+        us += phase_us;
+      }
     }
     return {{"samples", samples}};
   }
@@ -188,13 +193,23 @@ class Server {
 
   Json profile(const Json& request) {
     return measure_with({.warmup = 1, .runs = request.at("runs").get<int>()},
-                        options_.probe.value_or(least_disturbing_probe(options_, device_->info())));
+                        options_.probe.value_or(least_disturbing_probe(options_, device_->info())),
+                        ceilings_from(request.at("ceilings")));
   }
 
-  Json measure_with(const Schedule& schedule, Probe probe) {
+  std::optional<Ceilings> checked_ceilings() const {
+    Achieved achieved;
+    for (const auto& [phase, us] : fastest_pass_us_) achieved.add_pass(*runner_, *phase, us);
+    achieved.add(*runner_, result_.measurement);
+    return ceilings_after(achieved, result_.setup.ceilings, *device_, options_.precision);
+  }
+
+  Json measure_with(const Schedule& schedule, Probe probe, const std::optional<Ceilings>& settled = {}) {
     SavedOutputs nothing_saved(options_);
     result_ = measure_workload(result_.setup, *runner_, workload_, schedule, probe, nothing_saved);
-    const Json surroundings = environment(result_.setup.ceilings);
+    Json surroundings = environment({});  // Before measuring ceilings, which would count in the process's peak.
+    result_.setup.ceilings = settled ? settled : checked_ceilings();
+    surroundings["ceilings"] = ceilings_json(result_.setup.ceilings);
     Json json, modules = Json::array();
     if (probe == Probe::kEvents || probe == Probe::kCupti) {
       const Profile profile = make_profile(*runner_, result_);
@@ -228,6 +243,7 @@ class Server {
   std::optional<VariantUse> variants_;
   Workload workload_;
   std::unique_ptr<Runner> runner_;
+  std::map<const Phase*, double> fastest_pass_us_;  // In "time".
   Result result_;
 };
 

@@ -108,6 +108,7 @@ class Sweep {
     progress.begin(describe_point(result));
     try {
       result.update(measure(point, progress));
+      environments_[text_at(result, "dtype")]["ceilings"] = field(result, "environment", "ceilings");  // They may rise.
       // Generation has dropped any padding that all rows share.
       result.update({{"seq", point.length}, {"padded_tokens", int64_t{point.sequences} * point.length}});
     } catch (const std::exception& error) {

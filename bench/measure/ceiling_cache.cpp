@@ -13,7 +13,7 @@
 namespace floorline {
 namespace {
 
-constexpr int kCeilingSchema = 1;
+constexpr int kCeilingSchema = 2;
 
 // All that its ceilings depend on. The CPU computes in fp32 at every precision.
 std::string identify(const Device& device, Precision precision) {

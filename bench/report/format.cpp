@@ -68,8 +68,9 @@ std::string format_device(const DeviceInfo& device) {
 }
 
 std::string format_ceilings(const Ceilings& ceilings) {
-  return fmt::format("{} and {}", format_scaled(ceilings.flops_per_second, "FLOP/s"),
-                     format_scaled(ceilings.bytes_per_second, "B/s"));
+  return fmt::format("{} and {}{}", format_scaled(ceilings.flops_per_second, "FLOP/s"),
+                     format_scaled(ceilings.bytes_per_second, "B/s"),
+                     ceilings.was_busy ? " (too low: the machine was busy)" : "");
 }
 
 size_t display_width(std::string_view text) {

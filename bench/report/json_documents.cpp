@@ -12,7 +12,8 @@ Json json_of(const Summary& summary) {
 Json json_of(const Ceilings& ceilings) {
   return {{"flops_per_second", ceilings.flops_per_second},
           {"bytes_per_second", ceilings.bytes_per_second},
-          {"date", ceilings.date}};
+          {"date", ceilings.date},
+          {"was_busy", ceilings.was_busy}};
 }
 
 Json json_of(const Clocks& clocks) {
@@ -101,6 +102,14 @@ Json probing_json(const Measurement& measurement) {
 }
 
 }  // namespace
+
+Json ceilings_json(const std::optional<Ceilings>& ceilings) { return json_of(ceilings); }
+
+std::optional<Ceilings> ceilings_from(const Json& json) {
+  if (json.is_null()) return std::nullopt;
+  return Ceilings{json.at("flops_per_second"), json.at("bytes_per_second"), text_at(json, "date"),
+                  field(json, "was_busy") == true};
+}
 
 Json fingerprint_json(const Fingerprint& fingerprint, const Json& baseline_versions) {
   return {{"config", fingerprint.config},

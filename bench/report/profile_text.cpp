@@ -149,12 +149,18 @@ bool has_row_under_floor(const PassProfile& profile, const View& view) {
   return is_under(total_row(profile)) || std::ranges::any_of(arrange_rows(profile, view), is_under);
 }
 
-void add_section(Section section, const PassProfile& profile, const View& view, std::vector<Paragraph>& paragraphs) {
+void add_section(Section section, const PassProfile& profile, const ProfileReport& report,
+                 std::vector<Paragraph>& paragraphs) {
+  const View& view = report.view;
   if (section == Section::kLayers) {
     paragraphs.push_back({layer_table(profile, view)});
+    if (const std::optional<Ceilings>& ceilings = report.result.setup.ceilings; ceilings && ceilings->was_busy) {
+      paragraphs.back().emplace_back("The floors are too high, as the ceilings were measured on a busy machine.");
+      return;
+    }
     if (has_row_under_floor(profile, view))
       paragraphs.back().emplace_back(
-          "* Above the time taken: caches helped, the kernel multiplies less, or the ceilings need --remeasure.");
+          "* Above the time taken: its data was in cache, or the kernel multiplies less than is counted.");
     if (const Facts facts = excess_facts(profile); !facts.lines.empty()) paragraphs.push_back({facts});
   } else if (section == Section::kMemory) {
     const MemoryProfile& memory = profile.memory;
@@ -180,8 +186,7 @@ std::vector<Paragraph> compose(const ProfileReport& report) {
   for (size_t i = 0; i < measurement.phases.size(); ++i) {
     const PhaseMeasurement& phase = measurement.phases[i];
     const size_t first = paragraphs.size();
-    for (const Section section : report.sections)
-      add_section(section, report.profile.phases[i], report.view, paragraphs);
+    for (const Section section : report.sections) add_section(section, report.profile.phases[i], report, paragraphs);
     if (phase.stage == Stage::kForward) continue;
     paragraphs[first].emplace(
         paragraphs[first].begin(),

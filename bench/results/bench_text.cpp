@@ -4,6 +4,7 @@
 
 #include "bench/measure/cpu_wait.h"
 #include "bench/report/format.h"
+#include "bench/report/json_parts.h"
 #include "bench/report/plain_decoding.h"
 #include "bench/results/result_file.h"
 #include "bench/results/text.h"
@@ -52,8 +53,8 @@ std::vector<std::string> timing_cells(const Json& result) {
 }
 
 std::string ceilings_of_point(const Json& result) {
-  const Json& ceilings = field(result, "environment", "ceilings");
-  return ceilings.is_null() ? "" : format_ceilings({ceilings.at("flops_per_second"), ceilings.at("bytes_per_second")});
+  const std::optional<Ceilings> ceilings = ceilings_from(field(result, "environment", "ceilings"));
+  return ceilings ? format_ceilings(*ceilings) : "";
 }
 
 }  // namespace

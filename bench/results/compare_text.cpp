@@ -147,6 +147,8 @@ std::string method_text(const Json& results) {
           std::floor(100 * confidence + 1e-9)));
     if (confidence < kConfidence)
       say(fmt::format("A sure interval takes at least {} rounds, and so as many runs.", kLeastRoundsForConfidence));
+    if (field(result, "environment", "ceilings", "was_busy") == true)
+      say("The floor is too high: the machine was busy while its ceilings were measured, so they are not kept.");
     if (const std::string why = text_at(result, "why_no_ladder"); !why.empty()) say("No ladder: " + printable(why));
     if (field(result, "device") == "cpu" && result.at("dtype") != "fp32")
       say("In 16 bits on a CPU the arithmetic differs: floorline narrows only its weights, and PyTorch its activations "

@@ -1,6 +1,7 @@
 """Which processors the work gets, and what is said when it has to share them."""
 
 import contextlib
+import json
 import os
 import re
 import subprocess
@@ -63,6 +64,28 @@ def one_busy_processor():
 )
 def test_a_wait_for_a_processor_is_named(floorline, one_busy_processor, command):
     assert re.search(r"^noisy +its threads had to wait for a processor", floorline.text(*command, *CPU), re.M)
+
+
+def test_the_ceilings_of_a_busy_machine_are_not_kept(floorline, one_busy_processor, tmp_path):
+    env = {"FLOORLINE_CACHE": str(tmp_path)}
+    assert floorline.document("info", *CPU, env=env)["environment"]["ceilings"]["was_busy"]
+    text = floorline.text("profile", "preset:mnist", *CPU, "--runs", 10, env=env)
+    assert ("measured on a busy machine" in text, "look at" in text) == (True, False)
+    assert not list(tmp_path.glob("ceilings-*"))
+
+
+@pytest.mark.parametrize("command", [["profile"], ["bench"], ["compare", "--against", "floorline"]], ids=lambda c: c[0])
+def test_ceilings_that_a_run_beats_are_measured_again(floorline, tmp_path, command):
+    env = {"FLOORLINE_CACHE": str(tmp_path)}
+    wait_until(lambda: floorline.text("info", *CPU, env=env) and list(tmp_path.iterdir()))
+    [file] = tmp_path.iterdir()
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"flops_per_second": 1e6}))
+    document = floorline.document(*command, TINY_BERT, *CPU, *ONCE, "--tune", "off", env=env)
+    [result] = document.get("results", [document])
+    ceilings = result["environment"]["ceilings"]
+    assert json.loads(file.read_text())["flops_per_second"] == ceilings["flops_per_second"] > 1e9
+    floors = result["flops"] / ceilings["flops_per_second"], result["floor_bytes"] / ceilings["bytes_per_second"]
+    assert result["floor_us"] == pytest.approx(1e6 * max(floors))
 
 
 def test_a_profile_records_the_wait(floorline, one_busy_processor):

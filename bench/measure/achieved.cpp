@@ -1,0 +1,63 @@
+#include "bench/measure/achieved.h"
+
+#include <algorithm>
+
+namespace floorline {
+namespace {
+
+constexpr double kShortestStepUs = 20;  // Under that, a probe's own error shows.
+
+// As large as the buffer that the bandwidth is measured with.
+bool outgrows_cache(int64_t bytes, const DeviceInfo& device) {
+  return bytes >= (device.kind == DeviceKind::kCuda ? 8 * device.cache_bytes
+                                                    : std::max<int64_t>(4 * device.cache_bytes, 128 << 20));
+}
+
+Rates rates_of(const Cost& cost, double us, const DeviceInfo& device) {
+  return {1e6 * cost.flops / us, outgrows_cache(cost.bytes, device) ? 1e6 * cost.bytes / us : 0};
+}
+
+void lift(Rates& highest, const Rates& other) {
+  highest = {std::max(highest.flops_per_second, other.flops_per_second),
+             std::max(highest.bytes_per_second, other.bytes_per_second)};
+}
+
+bool is_of_plugin(const Step& step) { return step.kernel.origin == Origin::kPlugin; }
+
+}  // namespace
+
+void Achieved::add_pass(const Runner& runner, const Phase& phase, double fastest_us) {
+  const Cost cost = count_cost(phase.plan(), phase.attended_pairs).whole;
+  const Rates rates = rates_of(cost, fastest_us, runner.model().device().info());
+  lift(seen, rates);
+  if (std::ranges::none_of(phase.plan().steps, is_of_plugin))
+    lift(proven, {.bytes_per_second = rates.bytes_per_second});
+}
+
+void Achieved::add_kernel(const Op& op, const Cost& cost, double hot_us, double cold_us) {
+  if (hot_us < kShortestStepUs) return;
+  lift(seen, {1e6 * cost.flops / hot_us, 1e6 * cost.bytes / cold_us});
+  if (std::holds_alternative<Linear>(op)) lift(proven, {.flops_per_second = 1e6 * cost.flops / hot_us});
+}
+
+void Achieved::add(const Runner& runner, const Measurement& measurement) {
+  if (!measurement.times) return;
+  was_busy = measurement.conditions.cpu_wait.is_busy();
+  for (size_t i = 0; i < runner.phases().size(); ++i) {
+    const Phase& phase = runner.phases()[i];
+    const Plan& plan = phase.plan();
+    add_pass(runner, phase, measurement.phases[i].times->latency.min);
+    if (measurement.probed.empty() || plan.overlaps) continue;  // Overlapping steps share their time.
+    const std::vector<Cost> costs = count_cost(plan, phase.attended_pairs).steps;
+    for (size_t step = 0; step < costs.size(); ++step) {
+      const double us = measurement.probed.typical.phases[i].step_us[step];
+      if (us < kShortestStepUs) continue;
+      const Rates rates = rates_of(costs[step], us, runner.model().device().info());
+      lift(seen, rates);
+      if (std::holds_alternative<Linear>(plan.graph.nodes[step].op) && !is_of_plugin(plan.steps[step]))
+        lift(proven, {.flops_per_second = rates.flops_per_second});
+    }
+  }
+}
+
+}  // namespace floorline

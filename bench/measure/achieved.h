@@ -1,0 +1,23 @@
+#pragma once
+
+#include "bench/measure/measurement.h"
+
+namespace floorline {
+
+struct Rates {
+  double flops_per_second = 0;
+  double bytes_per_second = 0;  // Only of work that is too large for the cache.
+};
+
+// The highest rates in a model's runs, to hold against the ceilings.
+struct Achieved {
+  Rates seen;    // Of any pass or step. Winograd's method, causal attention or a plugin may do less than is counted.
+  Rates proven;  // Of those that do all of it: floorline's own GEMMs, and whole passes that stream their weights.
+  bool was_busy = false;
+
+  void add_pass(const Runner& runner, const Phase& phase, double fastest_us);
+  void add_kernel(const Op& op, const Cost& cost, double hot_us, double cold_us);  // A built-in one, timed alone.
+  void add(const Runner& runner, const Measurement& measurement);
+};
+
+}  // namespace floorline
