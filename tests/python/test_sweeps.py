@@ -209,7 +209,8 @@ def test_bad_usage(floorline, arguments, message):
 )
 def test_a_job_array_has_one_gpu_for_each_shard(floorline, tmp_path):
     output, label = tmp_path / "100% of a sweep.json", "it's $(text) `too`"
-    submit = [ROOT / "scripts/slurm-sweep", 3, output, "--time=5", "--", *GRID, *ONCE, "--threads", 1, "--label", label]
+    submit = [ROOT / "scripts/slurm-sweep", 3, output, "--time=5", "--array=1-3%2", "--gpus", 1, "--cpus-per-gpu=1"]
+    submit += ["--", *GRID, *ONCE, "--threads", 1, "--label", label]
     in_slurm = [ROOT / "tests/python/in-slurm", tmp_path / "c", *map(str, submit)]
     subprocess.run(in_slurm, env=os.environ | {"FLOORLINE": str(floorline.path)}, check=True, timeout=300)
 
