@@ -8,9 +8,8 @@ namespace floorline {
 namespace {
 
 Layer& child_of(Layer& parent, const std::string& name, Layer::Kind kind) {
-  const auto is_it = [&](const Layer& child) { return child.kind == kind && child.name == name; };
-  const auto found = std::find_if(parent.children.rbegin(), parent.children.rend(), is_it);
-  return found != parent.children.rend() ? *found : parent.children.emplace_back(Layer{.name = name, .kind = kind});
+  const auto [entry, is_new] = parent.child_index.try_emplace({kind, name}, parent.children.size());
+  return is_new ? parent.children.emplace_back(Layer{.name = name, .kind = kind}) : parent.children[entry->second];
 }
 
 // Calls visit on the model, the node's range and each module down to its scope, making those that are new. Returns the

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,6 +40,7 @@ struct Layer {
   size_t step = 0;                        // Itself, or the one that it is fused into.
   std::optional<std::string> fused_into;  // If no step is its own: the scope of the one that does its work.
   std::vector<Layer> children;            // In the order they run.
+  std::map<std::pair<Kind, std::string>, size_t> child_index;  // But for steps.
 };
 
 struct PassProfile {

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
 #include "bench/report/format.h"
 
@@ -119,14 +120,15 @@ Table layer_table(const PassProfile& profile, const View& view) {
 
 Table kernel_table(const PassProfile& profile, const View& view) {
   std::vector<KernelRow> rows;
+  std::map<std::vector<std::string>, size_t> row_index;
   for (const StepProfile& step : profile.steps) {
     const std::string layer = view.grouping == Grouping::kOp ? step.op
                               : view.fold                    ? in_any_block(step.name)
                                                              : step.name;
     for (const auto& [activity, time_us] : step.activities) {
       const std::vector<std::string> cells = kernel_cells(layer, activity);
-      const auto found = std::ranges::find(rows, cells, &KernelRow::cells);
-      KernelRow& row = found != rows.end() ? *found : rows.emplace_back(KernelRow{cells});
+      const auto [entry, is_new] = row_index.try_emplace(cells, rows.size());
+      KernelRow& row = is_new ? rows.emplace_back(KernelRow{cells}) : rows[entry->second];
       ++row.launches;
       if (time_us) row.time_us = row.time_us.value_or(0) + *time_us;
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/passes/occupancy.h"
 #include "engine/passes/size.h"
 
 namespace floorline {
@@ -50,20 +51,21 @@ size_t place_in_order(const Graph& graph, Placement& placement, std::vector<Valu
 }
 
 // Largest first, each into the lowest gap that is free for its whole life.
-void place_results(Placement& placement) {
+void place_results(Placement& placement, size_t nodes) {
   std::vector<Lifetime> lifetimes = placement.results;
   std::ranges::stable_sort(lifetimes, std::greater(), &Lifetime::bytes);
 
-  std::multimap<size_t, Lifetime> placed;
-  for (const Lifetime& lifetime : lifetimes) {
-    size_t offset = placement.state_bytes + placement.input_bytes;
-    for (const auto& [other_offset, other] : placed) {
-      if (other_offset >= offset + lifetime.bytes) break;
-      if (other.overlaps(lifetime)) offset = std::max(offset, other_offset + other.bytes);
+  const size_t start = placement.arena_bytes;
+  for (auto next = lifetimes.begin(); next != lifetimes.end();) {
+    const size_t bytes = next->bytes;
+    Occupancy occupancy(nodes, bytes);
+    for (auto larger = lifetimes.begin(); larger != next; ++larger)
+      occupancy.take(*larger, placement.offsets[larger->id]);
+    for (; next != lifetimes.end() && next->bytes == bytes; ++next) {
+      const size_t offset = placement.offsets[next->id] = occupancy.lowest_gap(*next, start);
+      occupancy.take(*next, offset);
+      placement.arena_bytes = std::max(placement.arena_bytes, offset + bytes);
     }
-    placed.emplace(offset, lifetime);
-    placement.offsets[lifetime.id] = offset;
-    placement.arena_bytes = std::max(placement.arena_bytes, offset + lifetime.bytes);
   }
 }
 
@@ -73,7 +75,7 @@ Placement place_buffers(const Graph& graph) {
   Placement placement{.offsets = std::vector<size_t>(graph.tensors.size()), .results = lifetimes_of_results(graph)};
   placement.state_bytes = place_in_order<State>(graph, placement, placement.state);
   placement.input_bytes = place_in_order<Input>(graph, placement, placement.inputs);
-  place_results(placement);
+  place_results(placement, graph.nodes.size());
   const auto place_if_slice = [&](const Operand& operand) {
     if (const Slice* slice = graph.source<Slice>(operand.id))
       placement.offsets[operand.id] = placement.offsets[slice->parent] + slice->first * size_of(operand.dtype);

@@ -14,8 +14,6 @@ struct Lifetime {
   size_t bytes = 0;
   size_t first_node = 0;
   size_t last_node = 0;
-
-  bool overlaps(const Lifetime& other) const { return first_node <= other.last_node && other.first_node <= last_node; }
 };
 
 // Where a graph's inputs and results lie in one block of memory.
