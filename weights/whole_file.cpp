@@ -16,6 +16,7 @@
 #include "weights/error.h"
 #include "weights/lfs_pointer.h"
 #include "weights/open_file.h"
+#include "weights/printable.h"
 
 namespace floorline {
 namespace {
@@ -94,7 +95,10 @@ std::string read_file(const fs::path& path, int64_t most_bytes) {
 
 void write_file(const fs::path& path, std::string_view contents) {
   check_writable(path);
-  if (is_stream(path)) return OpenFile(path, O_WRONLY).write(contents);
+  if (is_stream(path)) {
+    const OpenFile stream(path, O_WRONLY);
+    return isatty(stream.descriptor()) ? stream.write(printable_lines(contents)) : stream.write(contents);
+  }
 
   const fs::path destination = destination_of(path);
   const fs::path temporary = destination.parent_path() / fmt::format(".floorline-{:08x}", std::random_device()());

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <random>
 #include <utility>
 
 #include "bench/report/format.h"
@@ -20,18 +21,38 @@ namespace {
 
 bool is_bar_shown = false;
 
-}  // namespace
+// Stands for ESC in a style until it is printed. It is random, so no other text can bring a style.
+std::string_view own_escape() {
+  static const std::string word = fmt::format("<{:08x}{:08x}>", std::random_device()(), std::random_device()());
+  return word;
+}
 
-void print(std::string_view text) {
+void write_to_stdout(std::string_view text) {
   clear_bar();
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
   if (errno == EPIPE) throw Interrupted{SIGPIPE};  // Whoever started this had the signal ignored.
   fail("cannot write the output: {}.", std::strerror(errno));
 }
 
+std::string for_a_terminal(std::string_view text) {
+  std::string safe;
+  for (size_t at = text.find(own_escape()); at != text.npos; at = text.find(own_escape())) {
+    safe += printable_lines(text.substr(0, at)) + '\033';
+    text.remove_prefix(at + own_escape().size());
+  }
+  return safe + printable_lines(text);
+}
+
+}  // namespace
+
+void print(std::string_view text) { write_to_stdout(for_a_terminal(text)); }
+
+void print_csv(std::string_view rows) { isatty(STDOUT_FILENO) ? print(rows) : write_to_stdout(rows); }
+
 void print_aside(std::string_view text) {
   clear_bar();
-  std::fwrite(text.data(), 1, text.size(), stderr);
+  const std::string safe = for_a_terminal(text);
+  std::fwrite(safe.data(), 1, safe.size(), stderr);
 }
 
 void note(std::string_view line) { print_aside(fmt::format("floorline: {}\n", printable(line))); }
@@ -40,8 +61,9 @@ Screen stdout_screen() {
   winsize size{};
   if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return {};
   const char *no_color = std::getenv("NO_COLOR"), *terminal = std::getenv("TERM");
+  const bool has_styles = !(no_color && *no_color) && terminal && std::string_view(terminal) != "dumb";
   return {.width = size.ws_col > 0 ? std::optional<size_t>(size.ws_col) : std::nullopt,
-          .has_styles = !(no_color && *no_color) && terminal && std::string_view(terminal) != "dumb"};
+          .escape = std::string(has_styles ? own_escape() : "")};
 }
 
 void show_bar(double share, std::string_view text) {

@@ -7,8 +7,10 @@
 
 namespace floorline {
 
-// Results go to stdout, and all else to stderr. print() throws if they cannot be written.
+// Results go to stdout, and all else to stderr. print() throws if they cannot be written. All of these spell out
+// control characters, even for a pipe, which may end at a terminal. JSON means the same after that.
 void print(std::string_view text);
+void print_csv(std::string_view rows);  // It has no escapes, so only a terminal gets it changed.
 void print_aside(std::string_view text);
 void note(std::string_view line);
 

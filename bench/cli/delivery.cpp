@@ -37,16 +37,17 @@ void check_points(const Json& results) {
 void deliver_sweep(const Options& options, const Json& document, const std::function<void()>& save) {
   const Json& results = document.at("results");
   const std::string text = sweep_text(options, document);
+  const auto show = options.format == Format::kCsv ? print_csv : print;
   try {
     save();
     if (!options.csv_file.empty()) write_file(options.csv_file, sweep_csv(results));
     if (options.grid_csv)
       for (const auto& [file, rows] : grid_csv(results)) write_file(file, rows);
   } catch (const Error&) {
-    print(text);  // A full disk is not to cost the results.
+    show(text);  // A full disk is not to cost the results.
     throw;
   }
-  print(text);
+  show(text);
   check_points(results);
 }
 

@@ -70,8 +70,7 @@ void work_in_workers(const Options& options, FindingsPrinter& printer) {
   command.arguments.insert(command.arguments.begin() + kPlaceOfServe, "--serve");
   const Screen screen = stdout_screen();
   const auto brief = [&]() -> Json {
-    return {
-        {"width", or_null(screen.width)}, {"has_styles", screen.has_styles}, {"shown_places", printer.shown_places()}};
+    return {{"width", or_null(screen.width)}, {"escape", screen.escape}, {"shown_places", printer.shown_places()}};
   };
   try {
     supervise(command, options.timeout_seconds.value_or(kPluginCallSeconds), brief,
@@ -87,7 +86,7 @@ void work_as_a_worker(Options options, KernelAction action) {
   options.command_line.erase(options.command_line.begin() + kPlaceOfServe);
   Supervised supervised;
   const Json& brief = supervised.brief();
-  WorkbenchLink link{.screen = {.has_styles = brief.at("has_styles")},
+  WorkbenchLink link{.screen = {.escape = brief.at("escape")},
                      .shown_places = brief.at("shown_places"),
                      .casualties = supervised.casualties(),
                      .send = std::bind_front(&Supervised::send, &supervised),

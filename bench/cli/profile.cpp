@@ -66,7 +66,8 @@ void profile_command(const Options& options) {
 
   const ProfileReport report = take_profile(options, device);
   if (nsight) nsight->aim(report.profile);
-  print(options.json ? profile_json(report) : in_format(report, options.format));
+  const std::string text = options.json ? profile_json(report) : in_format(report, options.format);
+  options.format == Format::kCsv ? print_csv(text) : print(text);
   if (!options.output_file.empty()) write_file(options.output_file, profile_json(report));
   if (nsight) nsight->record();
 }

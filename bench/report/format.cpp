@@ -11,16 +11,6 @@ std::string three_figures(double value) {
   return fmt::format("{:.{}f}", value, value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2);
 }
 
-std::string spell_out_controls(std::string_view text, std::string_view kept) {
-  std::string safe;
-  for (const char byte : text) {
-    const auto code = static_cast<unsigned char>(byte);
-    const bool is_spelled = (code < 0x20 || code == 0x7F) && kept.find(byte) == std::string_view::npos;
-    safe += is_spelled ? fmt::format("\\x{:02x}", code) : std::string(1, byte);
-  }
-  return safe;
-}
-
 }  // namespace
 
 std::string format_duration(double us) {
@@ -78,8 +68,5 @@ size_t display_width(std::string_view text) {
   const size_t room = 2 * text.size();
   return room - (fmt::formatted_size("{:<{}}", text, room) - text.size());
 }
-
-std::string printable(std::string_view text) { return spell_out_controls(text, ""); }
-std::string printable_lines(std::string_view text) { return spell_out_controls(text, "\n\t"); }
 
 }  // namespace floorline

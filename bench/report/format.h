@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "kernels/device.h"
+#include "weights/printable.h"
 
 namespace floorline {
 
@@ -19,9 +20,5 @@ std::string format_device(const DeviceInfo& device);
 std::string format_ceilings(const Ceilings& ceilings);
 
 size_t display_width(std::string_view text);  // In a terminal's columns.
-
-// Text from a user or a file, with its control characters spelled out so that a terminal does not obey them.
-std::string printable(std::string_view text);
-std::string printable_lines(std::string_view text);  // Keeps line feeds and tabs.
 
 }  // namespace floorline

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iomanip>
+#include <span>
 #include <sstream>
 
 #include "bench/report/format.h"
@@ -21,16 +22,20 @@ size_t width_of_line(const std::vector<size_t>& widths) {
   return std::max(sum, kColumnGap) - kColumnGap;
 }
 
-// Both ends of a name tell more than its middle. The cells that get this long are ASCII.
+bool continues_a_character(char byte) { return (byte & 0xC0) == 0x80; }
+
+// Both ends of a name tell more than its middle. No character is wider than its bytes are many.
 std::string cut_to(const std::string& cell, size_t width) {
   if (display_width(cell) <= width) return cell;
-  const size_t head = (width - 1) / 2;
-  return cell.substr(0, head) + "…" + cell.substr(cell.size() - (width - 1 - head));
+  size_t head = (width - 1) / 2, tail = cell.size() - (width - 1 - head);
+  while (continues_a_character(cell[head])) --head;
+  while (continues_a_character(cell[tail])) ++tail;
+  return cell.substr(0, head) + "…" + cell.substr(tail);
 }
 
 std::string styled(const std::string& line, Table::Style style, const Screen& screen) {
-  if (!screen.has_styles || style == Table::Style::kPlain) return line;
-  return fmt::format("\033[{}m{}\033[0m", style == Table::Style::kBold ? 1 : 2, line);
+  if (screen.escape.empty() || style == Table::Style::kPlain) return line;
+  return fmt::format("{0}[{1}m{2}{0}[0m", screen.escape, style == Table::Style::kBold ? 1 : 2, line);
 }
 
 // A number stays with the word after it, which is its unit.
@@ -44,7 +49,7 @@ size_t end_of_word(std::string_view text, size_t begin) {
 // The bytes of a word that is too long for any line, up to a dot or a slash if one is in reach.
 size_t first_piece(std::string_view word, size_t room) {
   if (const size_t joint = word.find_last_of("./", room - 1); joint != word.npos) return joint + 1;
-  while ((word[room] & 0xC0) == 0x80 && room > 1) --room;
+  while (continues_a_character(word[room]) && room > 1) --room;
   return room;
 }
 
@@ -71,12 +76,18 @@ std::vector<Table::Line> Table::lines() const {
   return all;
 }
 
-std::vector<size_t> Table::natural_widths() const {
+std::vector<Table::Line> Table::shown_lines() const {
+  std::vector<Line> all = lines();
+  for (Line& line : all) std::ranges::transform(line.cells, line.cells.begin(), printable);
+  return all;
+}
+
+std::vector<size_t> Table::natural_widths(const std::vector<Line>& lines) const {
   std::vector<size_t> widths(columns_.size());
   for (size_t i = 0; i < columns_.size(); ++i)
-    for (const Line& row : rows_)
+    for (const Line& row : std::span(lines).subspan(1))
       if (!row.cells[i].empty())
-        widths[i] = std::max({widths[i], display_width(row.cells[i]), display_width(columns_[i].heading)});
+        widths[i] = std::max({widths[i], display_width(row.cells[i]), display_width(lines.front().cells[i])});
   return widths;
 }
 
@@ -98,10 +109,11 @@ std::string Table::fit(std::vector<size_t>& widths, size_t room) const {
 }
 
 std::string Table::to_text(const Screen& screen) const {
-  std::vector<size_t> widths = natural_widths();
+  const std::vector<Line> shown = shown_lines();
+  std::vector<size_t> widths = natural_widths(shown);
   const std::string dropped = screen.width ? fit(widths, *screen.width) : "";
   std::string text;
-  for (const auto& [cells, style] : lines()) {
+  for (const auto& [cells, style] : shown) {
     std::string line;
     for (size_t i = 0; i < cells.size(); ++i) {
       if (widths[i] == 0) continue;
@@ -117,11 +129,12 @@ std::string Table::to_text(const Screen& screen) const {
 }
 
 std::string Table::to_markdown() const {
-  const std::vector<size_t> widths = natural_widths();
+  const std::vector<Line> shown = shown_lines();
+  const std::vector<size_t> widths = natural_widths(shown);
   std::string text, rule = "|";
   for (size_t i = 0; i < columns_.size(); ++i)
     if (widths[i] > 0) rule += columns_[i].align == Align::kLeft ? " --- |" : " ---: |";
-  for (const Line& line : lines()) {
+  for (const Line& line : shown) {
     const bool is_heading = text.empty();
     for (size_t i = 0; i < line.cells.size(); ++i) {
       if (widths[i] == 0) continue;

@@ -9,7 +9,7 @@ namespace floorline {
 // Where text is going. By default that is a pipe, which gets all of it, plain.
 struct Screen {
   std::optional<size_t> width;
-  bool has_styles = false;
+  std::string escape;  // What a style is to start with in place of ESC. Empty for no styles.
 };
 
 // Cells in columns. As text and as Markdown, it leaves out the columns that no row has filled.
@@ -40,8 +40,9 @@ class Table {
     Style style = Style::kPlain;
   };
 
-  std::vector<Line> lines() const;  // The headings, then the rows.
-  std::vector<size_t> natural_widths() const;
+  std::vector<Line> lines() const;        // The headings, then the rows.
+  std::vector<Line> shown_lines() const;  // The same, printable.
+  std::vector<size_t> natural_widths(const std::vector<Line>& lines) const;
   std::string fit(std::vector<size_t>& widths, size_t room) const;  // Returns the headings that it dropped.
 
   std::vector<Column> columns_;

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, overload
 
 from ._inputs import Arrays, Texts, read_inputs, read_texts
+from ._printable import printable
 from ._source import Source, find_source
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ class Model:
         self.labels: list[str] = self._core.labels
 
     def __repr__(self) -> str:
-        name = self._source.shown(self._source.name)
+        name = printable(self._source.shown(self._source.name))
         return f"<floorline.Model {name}: {self.head}, {self.params:,} parameters, on {self.device}>"
 
     @overload
@@ -142,11 +143,11 @@ def _run_options(**options: Any) -> _core.RunOptions:
 
 
 def _warn(warning: str) -> None:
-    warnings.warn(warning, RuntimeWarning, stacklevel=3)
+    warnings.warn(printable(warning), RuntimeWarning, stacklevel=3)
 
 
 def _show(line: str) -> None:
-    print(f"floorline: {line}", file=sys.stderr)
+    print(f"floorline: {printable(line)}", file=sys.stderr)
 
 
 def _show_download(file: str, done_bytes: int, total_bytes: int) -> None:

@@ -11,6 +11,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, NoReturn
 
+from ._printable import printable
+
 # Where the library and the command look first for NVIDIA's libraries, so that they take the wheels that PyTorch would.
 os.environ["FLOORLINE_SITE_PACKAGES"] = ":".join(str(path) for path in sys.path if os.path.isdir(f"{path}/nvidia"))
 
@@ -19,6 +21,9 @@ class FloorlineError(RuntimeError):
     """floorline refused its input, or failed. The message names the cause."""
 
     __module__ = "floorline"
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 def find_program() -> str:

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from ._printable import printable
 from ._program import capture_program
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Result(Mapping[str, Any]):
         return len(self._document)
 
     def __repr__(self) -> str:
-        return self._text.rstrip("\n")
+        return printable(self._text.rstrip("\n"))
 
     def to_dict(self) -> dict[str, Any]:
         return copy.deepcopy(self._document)
