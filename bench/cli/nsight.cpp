@@ -30,6 +30,19 @@ std::filesystem::path find_tool(const std::string& tool) {
       tool, tool == "nsys" ? "systems" : "compute");
 }
 
+// `nsys stats` leaves this beside a report, and from then on reads it in the report's place. Another file of that name
+// is not ours to delete.
+void remove_export_of(std::filesystem::path report) {
+  const std::filesystem::path database = report.replace_extension(".sqlite");
+  std::error_code absent, error;
+  if (!std::filesystem::is_regular_file(database, absent)) return;
+  if (as_text(MappedFile(database).bytes()).find("CREATE TABLE StringIds") == std::string_view::npos) return;
+  if (!std::filesystem::remove(database, error))
+    fail("{}: cannot delete the earlier report's export: {}. Name another report with --report.", database.string(),
+         error.message());
+  note(fmt::format("deleted {}, the earlier report's export", database.string()));
+}
+
 }  // namespace
 
 std::filesystem::path nsight_report_file(const Options& options) {
@@ -108,10 +121,11 @@ void Nsight::record() const {
   note("running " + as_shell_line(command));
   const int status = run_program(command, log);
   if (status != 0 || !std::filesystem::exists(report)) {
-    print_aside(printable_lines(as_text(MappedFile(log).bytes())));
+    print_aside(as_text(MappedFile(log).bytes()));
     fail("{} {}. Its output is above.", tool_,
          status != 0 ? fmt::format("ended with status {}", status) : "left no report");
   }
+  if (options_.nsys) remove_export_of(report_);
   write_file(report_, as_text(MappedFile(report).bytes()));
   note(fmt::format("wrote {}. Open it in {}-ui, or print it: {}", report_.string(), tool_,
                    options_.nsys

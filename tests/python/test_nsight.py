@@ -1,5 +1,6 @@
 """NVTX ranges, as a stand-in for a profiler and the real nsys see them, and starting the two tools."""
 
+import contextlib
 import json
 import shutil
 import sqlite3
@@ -125,3 +126,22 @@ def test_a_tool_that_fails_is_quoted_and_leaves_the_last_report(emulated, instal
     done = emulated.attempt("profile", TINY_BERT, "--nsys")
     assert (done.returncode, "ERR_NVGPUCTRPERM" in done.stderr, "status 3" in done.stderr) == (1, True, True)
     assert (tmp_path / "floorline.nsys-rep").read_text() == "earlier"
+
+
+def test_a_second_report_is_not_read_through_the_firsts_export(floorline, emulated, tmp_path):
+    if not shutil.which("nsys"):
+        pytest.skip("needs nsys: scripts/test --references installs it with micromamba")
+    for work, layer in ((TINY_BERT, "bert.pooler"), ("preset:mnist", "conv1")):
+        floorline.text("profile", work, *CPU, *ONCE, "--nsys", cwd=tmp_path)
+        assert [file.name for file in tmp_path.iterdir()] == ["floorline.nsys-rep"]
+        stats = ["nsys", "stats", "--report", "nvtx_sum", "floorline.nsys-rep"]
+        assert layer in subprocess.check_output(stats, cwd=tmp_path, text=True)
+
+
+@pytest.mark.parametrize(("table", "is_kept"), [("StringIds", False), ("notes", True)])
+def test_only_an_export_is_deleted(emulated, install, tmp_path, table, is_kept):
+    install("nsys")
+    with contextlib.closing(sqlite3.connect(tmp_path / "run.1.sqlite")) as database:
+        database.execute(f"CREATE TABLE {table} (id, value)")
+    emulated.text("profile", TINY_BERT, *ONCE, "--nsys", "--report", "run.1")
+    assert (tmp_path / "run.1.sqlite").exists() == is_kept
