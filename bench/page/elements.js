@@ -46,12 +46,23 @@ const scaled = (unit) =>
     return `${figures(value / 1000 ** power)} ${["", "k", "M", "G", "T", "P"][power]}${unit}`;
   });
 
-// A column is [heading, its value in a row, how to show that, a style]. One with no way to show it is text, and one
+// A long text wraps, after a name's dots and slashes if it can, so that it pushes no column out of the window.
+function tableCell(style, text) {
+  if (String(text ?? "").length <= 14) return html("td", { class: style }, text);
+  const pieces = String(text).split(/(?<=[./:+])(?=\D)/);
+  return html(
+    "td",
+    { class: `${style ?? ""} long` },
+    pieces.map((piece) => [piece, html("wbr", {})]),
+  );
+}
+
+// A column is [heading, its value in a row, how to show that]. One with no way to show it is text, and one
 // that no row fills is left out. Empty cells sort last either way.
 function sortableTable(allColumns, rows) {
   const isEmpty = (value) => value == null || value === "";
   const columns = allColumns.filter(([, valueOf]) => rows.some((row) => !isEmpty(valueOf(row))));
-  const styleOf = ([, , format, style]) => [format ? "" : "text", style].join(" ").trim() || null;
+  const styleOf = ([, , format]) => (format ? null : "text");
   const body = html("tbody", {});
   const list = (ordered) =>
     body.replaceChildren(
@@ -61,7 +72,7 @@ function sortableTable(allColumns, rows) {
           {},
           columns.map((column) => {
             const [, valueOf, format = (text) => text] = column;
-            return html("td", { class: styleOf(column) }, format(valueOf(row)));
+            return tableCell(styleOf(column), format(valueOf(row)));
           }),
         ),
       ),

@@ -19,7 +19,7 @@ function heatMeasures(results) {
   ].filter(({ valueOf }) => results.some((result) => valueOf(result) != null));
 }
 
-// Results that would fall on the same cell, as from two files, go in grids of their own.
+// Results that would fall on the same cell, as from two files, go in grids of their own. One cell is no map.
 function groupForGrids(results) {
   const groups = [];
   for (const result of results) {
@@ -29,7 +29,7 @@ function groupForGrids(results) {
     if (!groups.some(hasRoom)) groups.push({ title, members: [] });
     groups.find(hasRoom).members.push(result);
   }
-  return groups;
+  return groups.filter(({ members }) => members.length > 1);
 }
 
 function drawGrid({ title, members }, measure, heatOf, threshold, select) {
@@ -52,7 +52,7 @@ function drawGrid({ title, members }, measure, heatOf, threshold, select) {
   const hasLengths = !isOfImages(members[0]);
   return html(
     "div",
-    {},
+    { class: "scroller" },
     html("h3", {}, title),
     html(
       "table",
@@ -86,9 +86,12 @@ function describeCrossover({ model, dtype, head, threshold, from, largest }) {
   );
 }
 
-function drawHeatMaps(results, crossovers, select) {
+function drawHeatMaps(allResults, crossovers, select) {
+  const groups = groupForGrids(allResults);
+  const results = groups.flatMap(({ members }) => members);
   const measures = heatMeasures(results);
-  if (results.length < 2 || !measures.length) return null;
+  const answers = crossovers.map((crossover) => paragraph(describeCrossover(crossover), "answer"));
+  if (!measures.length) return answers;
   const grids = html("div", { class: "maps" });
   const show = (measure) => {
     const logs = results
@@ -97,16 +100,14 @@ function drawHeatMaps(results, crossovers, select) {
       .map(Math.log);
     const [low, high] = [Math.min(...logs), Math.max(...logs)];
     const heatOf = (value) => (value > 0 && high > low ? (Math.log(value) - low) / (high - low) : 0);
-    grids.replaceChildren(
-      ...groupForGrids(results).map((group) => drawGrid(group, measure, heatOf, crossovers[0]?.threshold, select)),
-    );
+    grids.replaceChildren(...groups.map((group) => drawGrid(group, measure, heatOf, crossovers[0]?.threshold, select)));
   };
   show(measures[0]);
   return section(
     "sweep",
     "The sweep",
     "Click a cell to see that point below.",
-    crossovers.map((crossover) => paragraph(describeCrossover(crossover), "answer")),
+    answers,
     html(
       "select",
       { "aria-label": "What the cells show", change: (event) => show(measures[event.target.selectedIndex]) },

@@ -1,4 +1,4 @@
-// Reading a result. docs/results.md has its keys.
+// Reading a result. docs/results.md has its keys, and the page gets those that bench/results/page.cpp lists.
 
 const PARTS = {
   framework: "framework overhead",

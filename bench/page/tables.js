@@ -1,37 +1,45 @@
+// A few baselines have their columns among the rest. More would not fit, and get a table of their own.
 function drawPointsTable(results) {
   if (results.length < 2) return null;
   const names = new Set(results.flatMap((result) => (result.baselines ?? []).map((side) => side.name)));
   const ifItVaries = (valueOf) => (new Set(results.map(valueOf)).size > 1 ? valueOf : () => null);
+  const point = [
+    ["label", ifItVaries((result) => result.label)],
+    ["model", ifItVaries((result) => result.model)],
+    ["dtype", ifItVaries((result) => result.dtype)],
+    ["batch", (result) => result.batch, whole],
+    ["seq", (result) => (isOfImages(result) ? null : result.seq), whole],
+  ];
+  const device = ["device", ifItVaries(deviceOf)];
+  const ratios = [...names].map((name) => [
+    sideName({ name }),
+    (result) => baselineOf(result, name)?.ratio?.value,
+    times,
+  ]);
+  const remarksOn = (result) =>
+    warningsOf(result)
+      .map((warning) => (result.error ? warning : warning.split(":")[0]))
+      .join(" ");
+  const areApart = ratios.length > 3;
   return section(
     "points",
     "All points",
     names.size ? "A baseline's column is its time over floorline's." : "",
     sortableTable(
       [
-        ["label", ifItVaries((result) => result.label)],
-        ["model", ifItVaries((result) => result.model)],
-        ["dtype", ifItVaries((result) => result.dtype)],
-        ["batch", (result) => result.batch, whole],
-        ["seq", (result) => (isOfImages(result) ? null : result.seq), whole],
+        ...point,
         ["floorline µs", medianOf, micros],
         ["floor µs", (result) => result.floor_us, micros],
         ["peak", (result) => result.peak_bytes, scaled("B")],
-        ...[...names].map((name) => [sideName({ name }), (result) => baselineOf(result, name)?.ratio?.value, times]),
+        ...(areApart ? [] : ratios),
         ["overhead", overheadOf, percent],
-        ["device", ifItVaries(deviceOf)],
+        device,
         ["host", ifItVaries((result) => result.environment.host)],
-        [
-          "remarks",
-          (result) =>
-            warningsOf(result)
-              .map((warning) => (result.error ? warning : warning.split(":")[0]))
-              .join(" "),
-          undefined,
-          "remark",
-        ],
+        ["remarks", remarksOn],
       ],
       results,
     ),
+    areApart && [html("h3", {}, "Baselines"), sortableTable([...point, ...ratios, device], results)],
   );
 }
 
@@ -64,7 +72,7 @@ function drawSidesTable(result) {
         ["relative error", (side) => side.relative_error, exponent],
         ["largest error", (side) => side.max_abs_error, exponent],
         ["compile", (side) => medianOf(side) && side.compile_us, duration],
-        ["remarks", remarkOn, undefined, "remark"],
+        ["remarks", remarkOn],
       ],
       [result, ...result.rungs, ...result.baselines],
     ),

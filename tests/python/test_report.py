@@ -1,10 +1,11 @@
 """The page, in headless Chromium."""
 
+import copy
 import json
 import shutil
 
 import pytest
-from support import CPU, ONCE, TINY_BERT, TINY_GPT2
+from support import CPU, ONCE, TINY_BART, TINY_BERT, TINY_GPT2
 
 HOSTILE = '</script><script>window.taken = 1</script><!--<img src=x onerror="window.taken = 1">/* data */ /* script */'
 
@@ -14,7 +15,9 @@ def open_page():
     playwright = pytest.importorskip("playwright.sync_api", reason="needs Chromium: scripts/test --references")
     problems = []
     with playwright.sync_playwright() as driver:
-        context = driver.chromium.launch(executable_path=shutil.which("chromium")).new_context(offline=True)
+        context = driver.chromium.launch(
+            executable_path=shutil.which("chromium"), ignore_default_args=["--hide-scrollbars"]
+        ).new_context(offline=True, viewport={"width": 1300, "height": 900})
 
         def open_file(file):
             page = context.new_page()
@@ -35,9 +38,10 @@ def open_page():
 def sweep(floorline, compare, tmp_path_factory):
     """Its model's name is hostile too, as far as a folder's can be."""
     folder = tmp_path_factory.mktemp("sweep")
-    model = shutil.copytree(TINY_BERT, folder / "<b></script>")
+    model = "<b></script>"
+    shutil.copytree(TINY_BERT, folder / model)
     grid = ["--batch", "1,9,99999999", "--label", HOSTILE, "--against", "eager,cuda-graph"]
-    text = floorline.text(*compare, model, *grid, "--output", folder / "sweep.json")
+    text = floorline.text(*compare, model, *grid, "--output", folder / "sweep.json", cwd=folder)
     floorline.text("report", folder / "sweep.json")
     return folder / "sweep.html", json.loads((folder / "sweep.json").read_text())["results"], text
 
@@ -104,6 +108,73 @@ def test_profiles_and_benches_have_pages_too(floorline, either, open_page, tmp_p
         assert page.locator(".lane").count() == 1
     else:
         assert "emulated" in page.locator("#point").inner_text()
+
+
+def page_of(floorline, folder, results):
+    document = {"schema": 1, "kind": "compare", "environment": {}, "results": results}
+    (folder / "edited.json").write_text(json.dumps(document))
+    floorline.text("report", folder / "edited.json")
+    return folder / "edited.html"
+
+
+def test_a_heat_map_has_several_cells(floorline, open_page, sweep, tmp_path):
+    small, large, _ = sweep[1]
+    page = open_page(page_of(floorline, tmp_path, [small, small | {"model": "other"}, small]))
+    assert (page.locator("#sweep").count(), page.locator("#points tbody tr").count()) == (0, 3)
+    page = open_page(page_of(floorline, tmp_path, [small, large, small | {"model": "other"}]))
+    assert [grid.locator("button").count() for grid in page.locator(".heat").all()] == [2]
+
+
+CLIPPED = """() => [
+  ...[document.documentElement, ...document.querySelectorAll(".scroller")]
+    .filter((box) => box.scrollWidth > box.clientWidth),
+  ...[...document.querySelectorAll("svg text")].filter((text) => {
+    const { x, width } = text.getBBox();
+    return x < -1 || x + width > text.ownerSVGElement.viewBox.baseVal.width + 1;
+  }),
+].map((element) => element.textContent.slice(0, 80))"""
+
+
+def test_nothing_is_clipped_at_1300_px(floorline, open_page, sweep, tmp_path):
+    """Long names, times of seconds, every baseline, every remark, and a column more for each layer."""
+    wide = json.loads(json.dumps(sweep[1][0]).replace("bert.", "model.language_model.decoder."))
+    modes = (
+        "eager no-grad eager-attention torchscript frozen compile max-autotune compile-graphs cuda-graph onnxruntime"
+    )
+    wide["baselines"] = [wide["baselines"][0] | {"name": name, "noisy": True} for name in modes.split()]
+    wide["latency_us"]["median"] = wide["floor_us"] = 12_345_678.9
+    total = wide["ladder"]["layers"][0]
+    total.update(pytorch_us=12_345_678.9, floorline_us=12_345_678.9)
+    total["parts_us"] = dict.fromkeys([*total["parts_us"], "launch", "padding"], -1_234_567.8)
+    wide["ladder"]["parts"][0].update(is_estimate=True, within_noise=True)
+    other = copy.deepcopy(wide) | {"model": "distilbert/" + "distilbert_base_uncased" * 4, "dtype": "bf16", "label": ""}
+    other["environment"].update(host="gpu-node-0417.cluster.example.org", device={"name": "NVIDIA H100 80GB HBM3"})
+    lengths = [other | {"seq": 2**power} for power in range(14)]
+    assert open_page(page_of(floorline, tmp_path, [wide, *lengths])).evaluate(CLIPPED) == []
+
+
+@pytest.mark.parametrize("work", [[TINY_BART, "--backward"], [TINY_BART, "--max-new-tokens", 3]])
+def test_nor_in_training_or_generation(floorline, open_page, tmp_path, work):
+    floorline.text("profile", *work, *CPU, *ONCE, "--output", tmp_path / "result.json")
+    floorline.text("report", tmp_path / "result.json")
+    assert open_page(tmp_path / "result.html").evaluate(CLIPPED) == []
+
+
+def test_the_page_carries_every_field_that_it_draws(open_page, sweep):
+    """It is drawn again from whole results, and differs only where those name a path."""
+    page = open_page(sweep[0])
+    drawn = (
+        "[...document.querySelectorAll('main section:not(#environment), main .alarm')].map((part) => part.outerHTML)"
+    )
+    before = page.evaluate(drawn)
+    page.evaluate(
+        """(results) => {
+          document.querySelector("main").replaceChildren();
+          drawReport({ ...JSON.parse(document.getElementById("data").textContent), results });
+        }""",
+        sweep[1],
+    )
+    assert page.evaluate(drawn) == before
 
 
 def test_a_page_never_replaces_its_results(floorline, tmp_path):
