@@ -5,6 +5,9 @@ add_library(floorline_test_support STATIC support/files.cpp)
 target_link_libraries(floorline_test_support PUBLIC floorline_weights GTest::gmock GTest::gtest_main rapidcheck)
 target_compile_definitions(floorline_test_support PRIVATE FLOORLINE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
+add_library(floorline_fake_clock OBJECT support/fake_clock.cpp)
+target_link_options(floorline_fake_clock INTERFACE LINKER:--wrap=nanosleep,--wrap=_ZNSt6chrono3_V212steady_clock3nowEv)
+
 # Tests are many and brief, so building them takes longer than running them.
 set(FLOORLINE_TEST_OPTIMIZATION -O0)
 if(FLOORLINE_SANITIZE)

@@ -1,7 +1,7 @@
 find_package(ZLIB REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
-floorline_test(bench SOURCES ${sources} LIBRARIES floorline_sweeps ZLIB::ZLIB ${FLOORLINE_ANY_BACK_END})
+floorline_test(bench SOURCES ${sources} LIBRARIES floorline_sweeps floorline_fake_clock ZLIB::ZLIB ${FLOORLINE_ANY_BACK_END})
 
 foreach(preloaded hidden_library planted_delay)
   add_library(${preloaded} MODULE ${preloaded}.cpp)

@@ -10,6 +10,7 @@
 
 #include "bench/measure/statistics.h"
 #include "bench/report/format.h"
+#include "tests/support/fake_clock.h"
 
 namespace floorline {
 namespace {
@@ -43,6 +44,7 @@ TEST(Sampling, TakesExactlyTheRunsAskedForAfterTheWarmUp) {
 }
 
 TEST(Sampling, TakesTheLeastRunsEvenPastItsBudget) {
+  const test::FakeClock clock;
   const auto slow = [] {
     std::this_thread::sleep_for(std::chrono::milliseconds(21));
     return 1.0;
@@ -52,6 +54,7 @@ TEST(Sampling, TakesTheLeastRunsEvenPastItsBudget) {
 
 // Each run takes a block to itself. An "x" is a throttled one.
 Samples samples_of(std::string_view runs) {
+  const test::FakeClock clock;
   const auto slow = [] {
     std::this_thread::sleep_for(std::chrono::milliseconds(21));
     return 1.0;

@@ -25,7 +25,8 @@ SENTENCE = "I've been waiting for a HuggingFace course my whole life."
 BOUNDS = {"fp32": 1e-4, "fp16": 2e-2, "bf16": 8e-2}
 ONCE = ["--warmup", 0, "--runs", 1]
 CPU = ["--device", "cpu"]
-PLANTED = {"LD_PRELOAD": str(BUILD / "libplanted_delay.so")}  # 2 ms in the pooler of planted_model().
+# The clock jumps by a second for each sequence in the pooler of planted_model().
+PLANTED = {"LD_PRELOAD": str(BUILD / "libplanted_delay.so"), "PLANTED_DELAY_MS": "1000"}
 # One pass with modules, two phases, and named ranges.
 KINDS_OF_WORK = pytest.mark.parametrize(
     "work",

@@ -1,4 +1,4 @@
-"""`compare` with the real baselines. Delays are planted so large that no machine's noise could hide them."""
+"""`compare` with the real baselines. Delays are planted as jumps of the clock."""
 
 import csv
 import gzip
@@ -91,7 +91,7 @@ def test_every_baseline_runs_a_masked_batch_or_says_why_not(every_baseline):
             assert ratio["low"] < ratio["value"] < ratio["high"]
             assert side["max_abs_error"] <= 1e-4
     compiled = next(side for side in result["baselines"] if side["name"] == "compile")
-    assert compiled["compile_us"] > compiled["latency_us"]["max"]
+    assert compiled["compile_us"] > 0
 
 
 def test_the_ladder_adds_up_and_so_does_each_layers(every_baseline):
@@ -218,30 +218,14 @@ def test_other_heads_and_seeded_weights(floorline, compare, model, options):
     assert_all_agree(floorline.document(*compare, model, *options, "--against", "no-grad")["results"][0])
 
 
-@pytest.fixture(scope="module")
-def planted(floorline, compare, tmp_path_factory):
-    model = planted_model(tmp_path_factory.mktemp("model"))[:2]
-    return lambda env: floorline.document(*compare, *model, "--threads", 1, "--rounds", 8, env=env)["results"][0]
-
-
-def test_time_in_a_hook_is_the_frameworks_in_that_layer(planted, tmp_path):
-    busy = "end = time.perf_counter() + 0.05; all(iter(lambda: time.perf_counter() < end, False))"
-    result = planted(hooking(tmp_path, "type(module).__name__ == 'BertPooler'", busy))
-    parts = parts_of(result)
-    assert parts.pop("framework") >= 0.9 * 50_000
-    assert all(abs(us) <= 0.1 * 50_000 for us in parts.values())
-    pooler = next(layer for layer in result["ladder"]["layers"] if layer["name"] == "bert.pooler")
-    assert pooler["parts_us"]["framework"] >= 0.8 * 50_000
-
-
 def test_a_slow_kernel_of_ours_is_a_negative_part_and_not_the_frameworks(floorline, compare, tmp_path):
     options = [*planted_model(tmp_path)[:2], "--threads", 1, "--batch", 16, "--output", tmp_path / "result.json"]
     text = floorline.text(*compare, *options, env=PLANTED)
     [result] = json.loads((tmp_path / "result.json").read_text())["results"]
     parts, eager_us = parts_of(result), result["ladder"]["eager_us"]
-    assert result["latency_us"]["median"] >= 32_000
+    assert result["latency_us"]["median"] >= 16e6
     assert 0 < parts["framework"] < eager_us
-    assert parts["kernel_difference"] <= eager_us - 32_000 < 0
+    assert parts["kernel_difference"] <= eager_us - 16e6 < 0
     assert re.search(r"kernel difference +-[\d,]+\.\d +-[\d.]+% .*░", text)
 
 

@@ -128,7 +128,7 @@ def test_floorline_accepts_every_command_that_a_gpu_would_get(checked, floorline
 def test_a_step_that_hangs_is_ended_with_all_that_it_started(host):
     host.run("default-plan", "--time-factor", 0.1, status=1, HANG="bench preset:distilbert", STUBBORN="")
     assert unpassed(host.archive("default-plan")) == {"default-plan DistilBERT-1x16": "TIMED OUT"}
-    wait_until(lambda: not processes_with(host.variables["COMMANDS"]), 10)
+    wait_until(lambda: not processes_with(host.variables["COMMANDS"]))
 
 
 def test_each_step_gets_half_its_share_even_if_all_before_it_hang(monkeypatch):
@@ -154,7 +154,7 @@ def test_a_pass_that_is_killed_leaves_its_archive_and_no_process(host, ending):
         wait_until((host.folder / "commands.hanging").exists)
         wait_until(lambda: "CUT SHORT" in unpassed(host.archive("speed")).values())
         process.send_signal(ending)
-    wait_until(lambda: not processes_with(host.variables["COMMANDS"]), 10)
+    wait_until(lambda: not processes_with(host.variables["COMMANDS"]))
     text = subprocess.check_output(["tar", "-xOf", host.logs / "speed.tar.gz", "speed/summary.txt"], text=True)
     assert text.startswith("gpu-check speed: NOT FINISHED")
     assert re.findall("passed|CUT SHORT|NOT RUN", text) == ["passed"] * 3 + ["CUT SHORT"] + ["NOT RUN"] * 3

@@ -82,7 +82,7 @@ def test_a_baseline_that_crashes_or_hangs_costs_only_its_row(floorline, stand_in
         8 - dropped_rounds(result),
     )
     assert counts == [runs, None, None, None, runs]
-    wait_until(lambda: not processes_with(env["TMPDIR"]), 10)
+    wait_until(lambda: not processes_with(env["TMPDIR"]))
 
 
 def sweep_events(floorline, command, env, against):
@@ -90,7 +90,7 @@ def sweep_events(floorline, command, env, against):
     options = ["--against", against, "--batch", "1,2,3", "--warmup", 1, "--runs", 1]
     document = floorline.document(*command, *options, env=env)
     assert {side["error"] for side in document["baselines"]} == {None}
-    wait_until(lambda: not processes_with(env["TMPDIR"]), 10)
+    wait_until(lambda: not processes_with(env["TMPDIR"]))
     events = [line.split() for line in Path(env["TMPDIR"] + ".events").read_text().splitlines()]
     return ({process for event, process in events if event == kind} for kind in ("start", "load"))
 
@@ -138,7 +138,7 @@ def test_an_interruption_leaves_no_process_and_no_file(floorline, stand_in, endi
         process.send_signal(ending)
         assert process.wait(10) == -ending
         assert "interrupted" in process.stderr.read()
-    wait_until(lambda: not processes_with(env["TMPDIR"]), 10)
+    wait_until(lambda: not processes_with(env["TMPDIR"]))
     assert not os.listdir(env["TMPDIR"])
 
 
@@ -148,7 +148,7 @@ def test_kill_9_takes_the_workers_with_it(floorline, tmp_path):
         wait_until(lambda: len(processes_with(str(tmp_path))) == 3)
         time.sleep(0.3)
         process.kill()
-    wait_until(lambda: not processes_with(str(tmp_path)), 10)
+    wait_until(lambda: not processes_with(str(tmp_path)))
 
 
 def test_kill_9_takes_a_busy_baseline_with_it(floorline, stand_in):
@@ -156,7 +156,7 @@ def test_kill_9_takes_a_busy_baseline_with_it(floorline, stand_in):
     with floorline.start(*command, "--against", "frozen", env=env) as process:
         [child] = wait_until(lambda: [name for name in processes_with(env["TMPDIR"]) if "sleep" in name])
         process.kill()
-    wait_until(lambda: list(processes_with(env["TMPDIR"])) == [child], 10)
+    wait_until(lambda: list(processes_with(env["TMPDIR"])) == [child])
     os.kill(int(child.split()[0]), signal.SIGKILL)
 
 

@@ -82,7 +82,7 @@ TEST_F(Hub, SaysWhenTheHubCannotBeReached) {
   set("HF_HUB_OFFLINE", "0");
   const LoopbackPort closed;
   set("HF_ENDPOINT", closed.url());
-  EXPECT_LT(seconds_of([] { EXPECT_ERROR(fetch(), "cannot be reached"); }), 5);
+  EXPECT_THAT(pauses_in([] { EXPECT_ERROR(fetch(), "cannot be reached"); }), IsEmpty());
 }
 
 TEST_F(Hub, APickleIsNotDownloaded) {

@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tests/support/fake_clock.h"
+
 namespace floorline::test {
 
 const std::string& weights() {
@@ -83,10 +85,10 @@ std::string Hub::fetch(const char* file, const std::string& model) {
   return read_file(open_model_files(model)->find(file).value(), 1 << 20);
 }
 
-double Hub::seconds_of(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
+std::vector<double> Hub::pauses_in(const std::function<void()>& work) {
+  const FakeClock clock;
   work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return clock.sleeps_seconds();
 }
 
 void Hub::answer_all(const Reply& reply) {

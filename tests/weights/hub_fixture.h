@@ -63,7 +63,9 @@ class Hub : public testing::Test {
   void set(const char* variable, const std::string& value);
 
   static std::string fetch(const char* file = "model.safetensors", const std::string& model = "owner/name");
-  static double seconds_of(const std::function<void()>& work);
+
+  // In seconds. On the fake clock none takes any time.
+  static std::vector<double> pauses_in(const std::function<void()>& work);
 
   void answer_all(const Reply& reply);
   void answer_download(const Reply& reply);

@@ -19,14 +19,14 @@ TEST_F(Hub, RetriesEachRequestAfterEachPassingStatus) {
 
 TEST_F(Hub, WaitsAsLongAsRetryAfterSays) {
   answer_first("HEAD", {{429, {"Retry-After: 1"}}});
-  EXPECT_GE(seconds_of([] { EXPECT_EQ(fetch(), weights()); }), 1);
+  EXPECT_THAT(pauses_in([] { EXPECT_EQ(fetch(), weights()); }), ElementsAre(1));
 }
 
 TEST_F(Hub, PausesAfterABare503OrADroppedConnection) {
   for (const Reply& failure : {Reply{.status = 503}, Reply{.hangs_up = true}}) {
     fs::remove_all(repository);
-    answer_first("HEAD", {failure});
-    EXPECT_GE(seconds_of([] { EXPECT_EQ(fetch(), weights()); }), 0.5);
+    answer_first("HEAD", {failure, failure, failure});
+    EXPECT_THAT(pauses_in([] { EXPECT_EQ(fetch(), weights()); }), ElementsAre(0.5, 1, 2));
   }
 }
 

@@ -1,6 +1,7 @@
 // Which commit a name stands for, when branches move and the hub comes and goes.
 #include <fmt/core.h>
 
+#include "tests/weights/curl_time_limits.h"
 #include "tests/weights/hub_fixture.h"
 #include "weights/hub/settings.h"
 
@@ -110,7 +111,9 @@ TEST_F(Hub, TheCheckIsOneShortRequest) {
   const Reply redirect{307, {"Location: /small", header("X-Repo-Commit", kCommit)}};
   for (const Reply& reply : {Reply{.silent = true}, {.hangs_up = true}, {429, {"Retry-After: 5"}}, {401}, redirect}) {
     answer_all(reply);
-    EXPECT_LT(seconds_of([] { EXPECT_EQ(fetch(), "cached"); }), 1.5);
+    take_time_limits_ms();
+    EXPECT_THAT(pauses_in([] { EXPECT_EQ(fetch(), "cached"); }), IsEmpty());
+    EXPECT_THAT(take_time_limits_ms(), ElementsAre(700));
     EXPECT_THAT(server.take_requests(), SizeIs(1));
   }
 }
