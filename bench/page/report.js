@@ -2,7 +2,10 @@ function describeAnswer(result) {
   const us = medianOf(result);
   if (us == null) return "";
   const eager = baselineOf(result, "eager");
-  const floor = `floorline takes ${duration(us)}, and the floor is ${duration(result.floor_us)}.`;
+  const padding = result.ladder?.parts.find(({ name }) => name === "padding");
+  const floor =
+    `floorline takes ${duration(us)}, and the floor${padding ? " with no padding" : ""} is ${duration(floorOf(result))}.` +
+    (paddingOf(result) ? ` Only ${paddingOf(result)}.` : "");
   if (!result.ladder) return floor;
   const isEstimate = result.ladder.parts[0].is_estimate;
   return (

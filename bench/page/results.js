@@ -6,6 +6,7 @@ const PARTS = {
   kernel_difference: "kernel difference",
   missing_fusion: "missing fusion",
   kernel_choice: "kernel choice",
+  padding: "padding",
   distance_to_floor: "distance to the floor",
   floor: "floor",
 };
@@ -14,6 +15,9 @@ const medianOf = (side) => side.latency_us?.median;
 const isOfImages = (result) => result.head === "image-classification";
 const sideName = (side) => (side.name === "floorline" ? "floorline again" : (side.name ?? "floorline"));
 const baselineOf = (result, name) => result.baselines?.find((side) => side.name === name);
+const floorOf = (result) => result.ladder?.parts.at(-1).us ?? result.floor_us; // A ladder's has no padding.
+const paddingOf = (result) =>
+  result.real_tokens < result.padded_tokens && `${whole(result.real_tokens)} of ${whole(result.padded_tokens)} tokens are real`;
 
 function shapeOf(result) {
   if (isOfImages(result)) return `${result.batch} image${result.batch === 1 ? "" : "s"}`;
@@ -52,6 +56,8 @@ function warningsOf(result) {
     result.agrees === false && `The outputs disagree${layer ? `, first in ${layer.name}` : ""}.`,
     [result, ...(result.baselines ?? [])].some((side) => side.noisy) &&
       "Noisy: times varied widely, or other work had the processors.",
+    result.environment.ceilings?.was_busy && "Floors too high: the ceilings were measured on a busy machine.",
+    ...(result.unused_variants ?? []).map((variant) => `No step ran ${variant}.`),
     (result.throttled_rounds || result.throttled_runs) && "The device was throttled for part of the time.",
     unequal &&
       `eager and cuda-graph launch different kernels (${unequal}), so framework overhead includes that difference.`,

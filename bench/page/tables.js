@@ -9,6 +9,7 @@ function drawPointsTable(results) {
     ["dtype", ifItVaries((result) => result.dtype)],
     ["batch", (result) => result.batch, whole],
     ["seq", (result) => (isOfImages(result) ? null : result.seq), whole],
+    ["padding", (result) => (paddingOf(result) ? 1 - result.real_tokens / result.padded_tokens : null), percent],
   ];
   const device = ["device", ifItVaries(deviceOf)];
   const ratios = [...names].map((name) => [
@@ -29,7 +30,7 @@ function drawPointsTable(results) {
       [
         ...point,
         ["floorline µs", medianOf, micros],
-        ["floor µs", (result) => result.floor_us, micros],
+        ["floor µs", floorOf, micros],
         ["peak", (result) => result.peak_bytes, scaled("B")],
         ...(areApart ? [] : ratios),
         ["overhead", overheadOf, percent],
@@ -97,6 +98,7 @@ function drawLayersTable(result) {
           kernel_difference: "kernel diff",
           missing_fusion: "fusion",
           kernel_choice: "choice",
+          padding: "padding",
           distance_to_floor: "distance",
           floor: "floor",
         }).map(([key, heading]) => [heading, (layer) => layer.parts_us[key] || null, micros]),

@@ -4,8 +4,10 @@ function waterfallRows(ladder) {
   const rung = (name, us, colour) => ({ name, us, from: us, to: 0, colour, isRung: true });
   const rows = [rung("PyTorch eager", ladder.eager_us, "pytorch")];
   let level = ladder.eager_us;
+  const lowest = ladder.parts.some(({ name }) => name === "padding") ? "floorline, unpadded" : "floorline";
   for (const part of ladder.parts) {
-    if (part.name === "distance_to_floor") rows.push(rung("floorline", ladder.floorline_us, "floorline"));
+    if (part.name === "padding") rows.push(rung("floorline, padded", level, "floorline"));
+    if (part.name === "distance_to_floor") rows.push(rung(lowest, level, "floorline"));
     const colour = part.name in PARTS ? part.name : "floor";
     rows.push({ ...part, name: PARTS[part.name] ?? part.name, from: level, to: (level -= part.us), colour });
   }

@@ -25,14 +25,15 @@ Json drawn_fields() {
              {{"layers", fields({"name", "pytorch_us", "floorline_us", "op_calls", "fused_into", "parts_us"})}});
   const Json environment =
       fields({"command", "host", "system", "slurm_job", "date", "version", "commit", "versions", "emulated"},
-             {{"device", fields({"name", "threads"})}, {"ceilings", fields({"flops_per_second", "bytes_per_second"})}});
+             {{"device", fields({"name", "threads"})},
+              {"ceilings", fields({"flops_per_second", "bytes_per_second", "was_busy"})}});
 
   Json result = side;
   result.update(fields({"model", "label", "head", "batch", "seq", "new_tokens", "backward", "dropout", "real_tokens",
                         "padded_tokens", "computed_tokens"}));
   result.update(fields({"device", "dtype", "fuse", "launch", "kernels", "tune", "pdl", "padding"}));
   result.update(fields({"flops", "floor_bytes", "floor_us", "peak_bytes", "confidence", "throttled_rounds",
-                        "throttled_runs", "why_no_ladder"}));
+                        "throttled_runs", "why_no_ladder", "unused_variants"}));
   result.update({{"environment", environment},
                  {"baselines", side},
                  {"rungs", side},

@@ -14,7 +14,8 @@ std::string shape_heading(const ShapeFindings& shape) {
   if (shape.uses > 0 && !shape.is_taken) text += ", " + format_count(shape.uses, "step");
   if (shape.is_taken) text += *shape.is_taken ? ", taken in its parts' place" : ", not taken in its parts' place";
   if (shape.ceilings)
-    text += fmt::format(": floor {}, bound by {}", format_duration(shape.cost.floor_us(*shape.ceilings)),
+    text += fmt::format(": floor {}{}, bound by {}", format_duration(shape.cost.floor_us(*shape.ceilings)),
+                        shape.ceilings->was_busy ? " (too high: the machine was busy)" : "",
                         shape.cost.is_compute_bound(*shape.ceilings) ? "arithmetic" : "memory");
   return text + '\n';
 }
@@ -54,10 +55,9 @@ std::string fault_line(std::string_view name, bool is_lost, std::string_view fau
 std::string explanation_of(const ShapeFindings& shape, const KernelFindings& found) {
   if (found.has_fault()) return fault_line(found.kernel.label(), found.is_lost, *found.verdict->fault);
   if (!is_too_fast(shape, found)) return "";
-  return fmt::format(
-      "{} is under the floor, and no cache explains it: it does less work than is counted, or the ceilings are too "
-      "low (--remeasure).\n",
-      found.kernel.label());
+  return fmt::format("{} is under the floor, and no cache explains it: it does less work than is counted{}.\n",
+                     found.kernel.label(),
+                     shape.ceilings->was_busy ? ", or the busy machine has made the floor too high" : "");
 }
 
 }  // namespace
