@@ -62,6 +62,17 @@ def test_the_waterfall_is_the_ladder_to_scale(open_page, sweep):
     assert f"{ladder['parts'][0]['us']:,.1f} µs" in page.locator("#waterfall .part").first.text_content()
 
 
+def test_padding_is_named_and_drawn(floorline, compare, open_page, tmp_path):
+    floorline.text(*compare, TINY_BERT, "--batch", 2, "--mask", "ragged", "--output", tmp_path / "r.json")
+    floorline.text("report", tmp_path / "r.json")
+    page = open_page(tmp_path / "r.html")
+    assert "the floor with no padding is" in page.locator("#point .answer").inner_text()
+    assert "20 of 32 tokens are real" in page.locator("#point .answer").inner_text()
+    rows = [row.locator("text").first.text_content() for row in page.locator("#waterfall g:has(> rect)").all()]
+    assert rows[-5:] == ["floorline, padded", "padding", "floorline, unpadded", "distance to the floor", "floor"]
+    assert page.locator("#layers th", has_text="padding").count() == 1
+
+
 def test_the_timeline_has_both_sides_on_one_scale_and_enlarges(open_page, sweep):
     page, ladder = open_page(sweep[0]), sweep[1][0]["ladder"]
     theirs, ours = (float(lane.locator("rect").first.get_attribute("width")) for lane in page.locator(".lane").all())
