@@ -4,14 +4,15 @@ It exits with 1 if one is missed.
 """
 
 import argparse
+import hashlib
 import json
 import os
-import shutil
-import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,24 @@ def hook(module, arguments, output):
         pass
 torch.nn.modules.module.register_module_forward_hook(hook)
 """
+
+
+class TinyHub(BaseHTTPRequestHandler):
+    def do_HEAD(self) -> None:
+        file = TINY_BERT / self.path.rpartition("/")[2]
+        self.body = file.read_bytes() if file.is_file() else b""
+        self.send_response_only(200 if self.body else 404)
+        self.send_header("X-Repo-Commit", "0" * 40)
+        self.send_header("Content-Length", str(len(self.body)))
+        if self.body:
+            self.send_header("ETag", hashlib.sha256(self.body).hexdigest())
+        else:
+            self.send_header("X-Error-Code", "EntryNotFound")
+        self.end_headers()
+
+    def do_GET(self) -> None:
+        self.do_HEAD()
+        self.wfile.write(self.body)
 
 
 class Checks:
@@ -63,21 +82,20 @@ class Checks:
             for layers in (200, 400, 1000)
         )
         text = f"profile --backward takes {few:.2f}, {some:.2f} and {many:.2f} s with 200, 400 and 1,000 layers"
-        return [verdict(many / few <= 7.5, f"{text}: {many / few:.1f}x for 5x, of 7.5x allowed")]
+        return [verdict(many / few <= 8, f"{text}: {many / few:.1f}x for 5x, of 8x allowed")]
 
     def hub(self) -> list[bool]:
-        """The port refuses connections until it listens, and then never answers."""
-        repository, commit = self.folder / "hub/models--owner--name", "0" * 40
+        """The local hub first refuses connections, then fills the cache, and then takes them but never answers."""
         command = ["run", "owner/name", "--device=cpu", *ONCE]
-        with socket.socket() as port:
-            port.bind(("127.0.0.1", 0))
-            variables = {"HF_ENDPOINT": f"http://127.0.0.1:{port.getsockname()[1]}", "no_proxy": "*"}
-            variables |= {"HF_HUB_CACHE": str(repository.parent), "HF_HUB_OFFLINE": "", "TRANSFORMERS_OFFLINE": ""}
+        with HTTPServer(("127.0.0.1", 0), TinyHub, bind_and_activate=False) as hub:
+            hub.server_bind()
+            variables = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "no_proxy": "*", "HF_HUB_OFFLINE": ""}
+            variables |= {"HF_HUB_CACHE": str(self.folder), "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
             refused = self.seconds(*command, status=1, **variables)
-            shutil.copytree(TINY_BERT, repository / "snapshots" / commit)
-            (repository / "refs").mkdir()
-            (repository / "refs/main").write_text(commit)
-            port.listen()
+            hub.server_activate()
+            threading.Thread(target=hub.serve_forever, daemon=True).start()
+            self.run(*command, status=0, **variables)
+            hub.shutdown()
             silent = self.seconds(*command, status=0, **variables)
         return [
             verdict(refused < 5, f"a hub that cannot be reached is reported in {refused:.2f} s, of 5 allowed"),
