@@ -121,8 +121,8 @@ class PathShortener {
                             std::ranges::find_first_of(parts, kFoldersOfHomes) < parts.end() - !parts.empty();
     if (!is_private || parts.empty()) return path;
     std::string kept;
-    for (size_t part = parts.size(); part-- > 0 && count-- > 0 && !users_.contains(parts[part]);)
-      kept.insert(0, '/' + parts[part]);
+    for (auto part = parts.rbegin(); part != parts.rend() && count > 0 && !users_.contains(*part); ++part, --count)
+      kept.insert(0, '/' + *part);
     return kept == path ? path : kWithheld + kept;
   }
 

@@ -14,11 +14,11 @@ thread_local std::vector<long> time_limits_ms;
 
 std::vector<long> take_time_limits_ms() { return std::exchange(time_limits_ms, {}); }
 
-CURLcode real_setopt(CURL* curl, CURLoption option, ...) __asm__("__real_curl_easy_setopt");
-CURLcode wrapped_setopt(CURL* curl, CURLoption option, ...) __asm__("__wrap_curl_easy_setopt");
+CURLcode real_setopt(CURL* curl, unsigned option, ...) __asm__("__real_curl_easy_setopt");
+CURLcode wrapped_setopt(CURL* curl, unsigned option, ...) __asm__("__wrap_curl_easy_setopt");
 
 // Every option's value is one word, be it a number or a pointer.
-CURLcode wrapped_setopt(CURL* curl, CURLoption option, ...) {
+CURLcode wrapped_setopt(CURL* curl, unsigned option, ...) {
   va_list arguments;
   va_start(arguments, option);
   const long value = va_arg(arguments, long);
