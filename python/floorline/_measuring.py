@@ -37,11 +37,17 @@ def _listed(models: Any) -> Sequence[Any]:
 
 
 def _measure(command: str, models: Sequence[Any], inputs: Any, pair: Texts | None, options: dict[str, Any]) -> Result:
-    sources = [model._source if isinstance(model, Model) else find_source(model) for model in models]
+    options = {name: value for name, value in options.items() if value is not None}
+    sources = [
+        model._source if isinstance(model, Model) else find_source(model, options, is_compared=command == "compare")
+        for model in models
+    ]
     implied: dict[str, Any] = {}
     for name, value in (item for source in sources for item in source.options.items()):
         if name not in options and implied.setdefault(name, value) != value:
             raise ValueError(f"the models differ in {name}, and one sweep has one. Give {name}=, or measure them apart")
+    if "against" in implied and not all("against" in source.options for source in sources):
+        raise ValueError("the models differ in attention, and one sweep has one. Give against=, or measure them apart")
 
     def shown(text: str) -> str:
         for source in sources:

@@ -120,7 +120,6 @@ def load(
     tune: str | bool | None = None,
 ) -> Model:
     """`model` is a folder, a hub name, a preset or a transformers model. The options are the command's."""
-    source = find_source(model)
     chosen = {
         "device": device,
         "dtype": dtype,
@@ -130,6 +129,7 @@ def load(
         "kernels": kernels,
         "tune": ("on" if tune else "off") if isinstance(tune, bool) else tune,
     }
+    source = find_source(model, chosen)
     options = source.options | {name: value for name, value in chosen.items() if value is not None}
     return Model(dataclasses.replace(source, options=options))
 

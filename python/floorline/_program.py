@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, NoReturn
 
 from ._printable import printable
+from ._processors import unpinned
 
 # Where the library and the command look first for NVIDIA's libraries, so that they take the wheels that PyTorch would.
 os.environ["FLOORLINE_SITE_PACKAGES"] = ":".join(str(path) for path in sys.path if os.path.isdir(f"{path}/nvidia"))
@@ -83,9 +84,11 @@ def _scratch_text() -> IO[str]:
 @contextlib.contextmanager
 def _started(arguments: Sequence[str], stdout: int | IO[str], stderr: int | IO[str]) -> Iterator[subprocess.Popen[str]]:
     command = [find_program(), *arguments]
-    with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, encoding="utf-8", errors="replace"
-    ) as process:
+    with unpinned():
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, encoding="utf-8", errors="replace"
+        )
+    with process:
         try:
             yield process
             process.wait()

@@ -7,8 +7,8 @@ from support import BUILD, Program
 # The files that check answers and refusals alone, and so may share the machine.
 SIDE_BY_SIDE = """
     architectures bart checkpoints commands config_keys disassembly effects entities fingerprints generation
-    generation_config growth images install layout long_input nvidia_libraries python_files pytorch refusals
-    sentence_models slurm stored_weights tokenizers tuned_plans
+    generation_config growth images install layout live_models long_input nvidia_libraries oldest_peers peers
+    python_files pytorch refusals sentence_models slurm stored_weights tokenizers tuned_plans
 """
 
 
