@@ -29,8 +29,15 @@ class Net(nn.Module):  # type: ignore[misc]
         self.fc2 = nn.Linear(128, DIGITS)
 
     def forward(self, pixel_values: torch.Tensor) -> torch.Tensor:
-        x = functional.relu(self.bn1(self.conv1(pixel_values)))
-        x = functional.relu(self.bn2(self.conv2(x)))
+        return self.head(self.second_block(self.first_block(pixel_values)))
+
+    def first_block(self, x: torch.Tensor) -> torch.Tensor:
+        return functional.relu(self.bn1(self.conv1(x)))
+
+    def second_block(self, x: torch.Tensor) -> torch.Tensor:
+        return functional.relu(self.bn2(self.conv2(x)))
+
+    def head(self, x: torch.Tensor) -> torch.Tensor:
         x = functional.dropout(functional.max_pool2d(x, 2), 0.25, self.training)
         x = functional.relu(self.fc1(torch.flatten(x, 1)))
         x = functional.dropout(x, 0.5, self.training)

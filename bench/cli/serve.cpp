@@ -16,9 +16,12 @@
 namespace floorline {
 namespace {
 
-void list_modules(const Layer& layer, Json& list) {
-  if (layer.kind == Layer::Kind::kModule)
+void list_modules(const Layer& layer, Json& list, const std::string& range = "") {
+  const bool is_range = layer.kind == Layer::Kind::kRange;
+  if (layer.kind != Layer::Kind::kStep)
     list.push_back({{"name", layer.name},
+                    {"kind", is_range ? "range" : "module"},
+                    {"range", text_or_null(range)},
                     {"time_us", or_null(layer.figures.time_us)},
                     {"backward_us", or_null(layer.figures.backward_us)},
                     {"saved_bytes", layer.figures.arena.saved_bytes},
@@ -26,7 +29,7 @@ void list_modules(const Layer& layer, Json& list) {
                     {"floor_us", or_null(layer.figures.floor_us)},
                     {"steps", layer.figures.steps},
                     {"fused_into", or_null(layer.fused_into)}});
-  for (const Layer& child : layer.children) list_modules(child, list);
+  for (const Layer& child : layer.children) list_modules(child, list, is_range ? layer.name : range);
 }
 
 // A sweep has many points, and these are only other arrangements of the layers and the steps.

@@ -7,12 +7,18 @@
 namespace floorline {
 namespace {
 
-// One figure of every module, children included. The model's is under "".
+// A range may have a module's name, so it goes in brackets, as in PyTorch's profile.
+std::string key_of(const Json& layer) {
+  const std::string name = layer.at("name");
+  return field(layer, "kind") == "range" ? '[' + name + ']' : name;
+}
+
+// One figure of every module and range, children included. The model's is under "".
 class ByModule {
  public:
   static ByModule of_totals(const Json& modules, const std::string& figure) {
     ByModule result;
-    for (const Json& module : modules) result.values_[module.at("name")] = number_at(module, figure).value_or(0);
+    for (const Json& module : modules) result.values_[key_of(module)] = number_at(module, figure).value_or(0);
     return result;
   }
 
@@ -22,6 +28,7 @@ class ByModule {
       const double own = number_at(module, figure).value_or(0);
       result.values_[""] += own;
       for (const std::string& outer : path_to(text_at(module, "name"))) result.values_[outer] += own;
+      if (const std::string range = text_at(module, "range"); !range.empty()) result.values_['[' + range + ']'] += own;
     }
     return result;
   }
@@ -55,7 +62,7 @@ Json ladder_by_layer(const Rungs& rungs, const Ladder& ladder, const RungProfile
   const bool is_training = number_at(profiles.chosen.front(), "backward_us").has_value();
   Json layers = Json::array();
   for (const Json& module : rungs.skips_padding ? profiles.lowest : profiles.chosen) {
-    const std::string name = module.at("name");
+    const std::string name = key_of(module);
     const double host_us = all_host_us * outside.share(name), launch_us = all_launch_us * launches.share(name),
                  computing_us = (rungs.eager.value - all_host_us) * computing.share(name),
                  unfused_us = rungs.unfused.value * unfused.share(name),
@@ -66,7 +73,9 @@ Json ladder_by_layer(const Rungs& rungs, const Ladder& ladder, const RungProfile
                                            computing_us - unfused_us, unfused_us - fused_us,
                                            fused_us - chosen_us,      chosen_us - lowest_us,
                                            lowest_us - floor_us,      floor_us};
-    Json layer{{"name", name},
+    Json layer{{"name", module.at("name")},
+               {"kind", field(module, "kind")},
+               {"range", field(module, "range")},
                {"pytorch_us", host_us + computing_us},
                {"floorline_us", floorline_us},
                {"op_calls", static_cast<int64_t>(op_calls.at(name))},

@@ -18,13 +18,22 @@ namespace fs = std::filesystem;
 
 constexpr double kLookingSeconds = 30;
 constexpr const char* kPackages = "torch, transformers and safetensors";
+constexpr const char* kOldest = "torch 2.4 and transformers 4.45";
 
 // It imports none of them, which would take seconds.
 constexpr const char* kLookForPackages = R"(
-import importlib.util, json, os, sys
+import sys
 del sys.path[0]
-found = all(importlib.util.find_spec(name) for name in ("torch", "transformers", "safetensors"))
-os.write(3, json.dumps({"found": found and sys.version_info >= (3, 10)}).encode() + b"\n")
+import importlib.util, json, os, re
+found = sys.version_info >= (3, 10) and all(map(importlib.util.find_spec, ["torch", "transformers", "safetensors"]))
+too_old = []
+if found:
+    from importlib.metadata import distributions
+    for name, oldest in (("torch", [2, 4]), ("transformers", [4, 45])):
+        version = next((package.version for package in distributions(name=name)), None)
+        if version and list(map(int, re.findall(r"\d+", version))) < oldest:
+            too_old.append(name + " " + version)
+os.write(3, json.dumps({"found": found, "too_old": " and ".join(too_old)}).encode() + b"\n")
 os.read(3, 99)
 )";
 
@@ -39,13 +48,13 @@ os.write(3, json.dumps({"versions": found}, sort_keys=True).encode() + b"\n")
 os.read(3, 1)
 )";
 
-// None if it does not say.
-std::optional<bool> has_packages(const fs::path& program, const fs::path& scratch) {
+// Null if it does not say.
+Json look_for_packages(const fs::path& program, const fs::path& scratch) {
   try {
     Worker python({.program = program, .arguments = {program, "-c", kLookForPackages}}, scratch);
-    return python.ask(Json::object(), kLookingSeconds).at("found").get<bool>();
+    return python.ask(Json::object(), kLookingSeconds);
   } catch (const Error&) {
-    return std::nullopt;
+    return {};
   }
 }
 
@@ -54,11 +63,15 @@ fs::path check_given(const std::string& given, const fs::path& scratch) {
   const fs::path named = fs::is_directory(given, absent) ? fs::path(given) / "bin/python" : fs::path(given);
   const fs::path program = named.has_parent_path() ? named : find_program(named, first_set({"PATH"})).value_or(named);
   if (access(program.c_str(), X_OK) != 0) fail("--python: {} is not a program that can be run.", program.string());
-  if (has_packages(program, scratch) == false)
+  const Json packages = look_for_packages(program, scratch);
+  if (field(packages, "found") == false)
     fail("--python: {} must be Python 3.10 or later, with {}. Install them with its pip.", given, kPackages);
+  if (const std::string old = text_at(packages, "too_old"); !old.empty())
+    fail("--python: {} has {}, and the oldest that work are {}. Upgrade with its pip.", given, old, kOldest);
   return program;
 }
 
+// One that is too old is not passed over, as the next one's PyTorch would not be the user's.
 fs::path find_python(const fs::path& scratch) {
   std::vector<fs::path> candidates;
   for (const fs::path& environment : {first_path({"VIRTUAL_ENV"}), first_path({"FLOORLINE_VENV"}),
@@ -66,8 +79,14 @@ fs::path find_python(const fs::path& scratch) {
     if (!environment.empty()) candidates.push_back(environment / "bin/python");
   for (const char* name : {"python3", "python"})
     if (const std::optional<fs::path> found = find_program(name, first_set({"PATH"}))) candidates.push_back(*found);
-  for (const fs::path& candidate : candidates)
-    if (has_packages(candidate, scratch) == true) return candidate;
+  for (const fs::path& candidate : candidates) {
+    const Json packages = look_for_packages(candidate, scratch);
+    if (field(packages, "found") != true) continue;
+    if (const std::string old = text_at(packages, "too_old"); !old.empty())
+      fail("{} has {}, and the oldest that work are {}. Upgrade with its pip, or name another with --python.",
+           candidate.string(), old, kOldest);
+    return candidate;
+  }
   fail(
       "no Python with {} was found. Install them with pip, or name one with --python. In a checkout, \"scripts/run "
       "compare\" sets one up.",
@@ -106,7 +125,10 @@ WorkerCommand Python::command(std::string_view mode, int threads) const {
           .arguments = {program_, "-c", "import sys; sys.path[0] = sys.argv[1]; import baselines.__main__", sources_,
                         std::string(mode)},
           .variables = {fmt::format("OMP_NUM_THREADS={}", threads), fmt::format("MKL_NUM_THREADS={}", threads),
-                        "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE=0", "HF_HUB_OFFLINE=1"},
+                        // Else OpenMP pins the thread that imports PyTorch, and with it every fork. These two also
+                        // void OMP_PLACES and GOMP_CPU_AFFINITY.
+                        "OMP_PROC_BIND=false", "KMP_AFFINITY=none", "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE=0",
+                        "HF_HUB_OFFLINE=1"},
           .on_output = on_output_};
 }
 

@@ -13,7 +13,7 @@ namespace floorline {
 class Python {
  public:
   // With no `given` one: the first that has the packages, of the active environment's, the one that scripts/run sets
-  // up, and those on the PATH. Throws if there is none.
+  // up, and those on the PATH. Throws if there is none, or if its packages are too old.
   Python(const std::string& given, const std::filesystem::path& scratch, OnOutput on_output);
 
   Json versions(const std::vector<std::string>& modes) const;  // Of Python, and of the packages that these run.

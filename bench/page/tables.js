@@ -88,7 +88,7 @@ function drawLayersTable(result) {
     "In µs, children included. A fused layer's time is in the step that absorbed it, and these floors include activations.",
     sortableTable(
       [
-        ["layer", (layer) => layer.name || "total"],
+        ["layer", (layer) => layerName(layer) || "total"],
         ["PyTorch", (layer) => layer.pytorch_us, micros],
         ["floorline", (layer) => (layer.fused_into == null ? layer.floorline_us : null), micros],
         ["ops", (layer) => layer.op_calls, whole],

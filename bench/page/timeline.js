@@ -1,11 +1,17 @@
 // Each side's modules end to end, in the order that they run, with their children below them.
 
+// A range may have a module's name.
+function layerName(layer) {
+  return layer.kind === "range" ? `[${layer.name}]` : layer.name;
+}
+
 function growModuleTree(layers) {
   const nodes = new Map();
   for (const layer of layers) {
-    const node = { ...layer, children: [] };
-    nodes.set(layer.name, node);
-    if (layer.name) nodes.get(layer.name.slice(0, Math.max(layer.name.lastIndexOf("."), 0)))?.children.push(node);
+    const node = { ...layer, name: layerName(layer), children: [] };
+    nodes.set(node.name, node);
+    const parent = layer.name.slice(0, Math.max(layer.name.lastIndexOf("."), 0)) || (layer.range && `[${layer.range}]`);
+    if (layer.name) nodes.get(parent || "")?.children.push(node);
   }
   return nodes;
 }

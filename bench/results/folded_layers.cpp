@@ -54,7 +54,10 @@ std::vector<FoldedLayer> fold_layers(const Json& layers) {
   Twig model{.layer = {.label = "total"}};
   for (const Json& layer : layers) {
     Twig* twig = &model;
-    for (const std::string& name : path_to(text_at(layer, "name")))
+    const bool is_range = field(layer, "kind") == "range";
+    if (const std::string range = text_at(layer, is_range ? "name" : "range"); !range.empty())
+      twig = &twig_for(model, '[' + range + ']');
+    for (const std::string& name : path_to(is_range ? "" : text_at(layer, "name")))
       twig = &twig_for(*twig, name.substr(name.rfind('.') + 1));
     add_numbers(layer, twig->layer);
     add_numbers(field(layer, "parts_us"), twig->layer);

@@ -17,8 +17,8 @@ struct FoldedLayer {
   double figure(std::string_view key) const;
 };
 
-// A ladder's or a profile's modules as a tree, with the blocks of a stack summed. What no module holds comes next, and
-// the total last.
+// A ladder's or a profile's ranges and modules as a tree, with the blocks of a stack summed. What none of them holds
+// comes next, and the total last.
 std::vector<FoldedLayer> fold_layers(const Json& layers);
 
 }  // namespace floorline

@@ -46,7 +46,7 @@ def test_kernels_are_linked_to_their_launches(transformers):
     from torch.autograd import DeviceType
 
     def record(name, start, device=DeviceType.CPU, correlation=0, thread=1):
-        values = {"name": name, "start_ns": start, "end_ns": start + 1000, "device_type": device}
+        values = {"name": name, "start_ns": start, "duration_ns": 1000, "device_type": device}
         values |= {"correlation_id": correlation, "start_thread_id": thread, "sequence_nr": -1}
         return SimpleNamespace(**{key: lambda value=value: value for key, value in values.items()})
 

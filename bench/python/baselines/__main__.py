@@ -14,7 +14,7 @@ def reason_of(error: Exception) -> str:
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     if type(error).__name__ == "CannotRun":
         return lines[0]
-    if "fail_on_recompile" in str(error):
+    if type(error).__name__ == "RecompileError":
         return "torch.compile compiled again while it was being timed, so the times are void."
     if isinstance(error, MemoryError) or "out of memory" in str(error) or "can't allocate memory" in str(error):
         return f"out of memory: {lines[0] if lines else 'in Python'}"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 RUN = "floorline::run"
-MODULE = "floorline::module "
+MODULE = "floorline::module "  # A named range is marked as a module with its name in brackets.
 BACKWARD = "autograd::engine::evaluate_function: "
 
 
@@ -47,6 +47,7 @@ class Share:
 @dataclass
 class Run:
     modules: dict[str, Share] = field(default_factory=lambda: defaultdict(Share))  # The model's own is under "".
+    ranges: dict[str, str] = field(default_factory=dict)  # Of each module that is in one.
     kernel_names: Counter[str] = field(default_factory=Counter)
 
     def total(self, figure: str) -> float:
@@ -91,6 +92,8 @@ class Attribution:
         outer, is_op = module, event.name.startswith("aten::")
         if event.name.startswith(MODULE):
             module = event.name.removeprefix(MODULE)
+            if around := outer[1:-1] if outer.startswith("[") else self.run.ranges.get(outer):
+                self.run.ranges[module] = around
             self.turns.append(Turn(event.begin, module, is_backward=False))
         elif event.name.startswith(BACKWARD):  # Storing a gradient has no number, and follows the working out.
             outer = module = self.owners.get(event.sequence, self.turns[-1].module)

@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
-import sys
 import time
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -16,6 +16,7 @@ from .modes import MODES
 from .onnx_runtime import require_runtime
 from .profiling import profile_work, write_trace
 from .setting import Setting
+from .versions import versions
 
 Message = dict[str, Any]
 PREPARING_RUNS = 3  # TorchScript optimises in its second run, and torch.compile records its CUDA graph in its third.
@@ -26,11 +27,6 @@ def save(tensors: dict[str, Tensor], file: str) -> None:
         name: tensor.detach().to("cpu", torch.float32, copy=True).contiguous() for name, tensor in tensors.items()
     }
     save_file(copies, file)
-
-
-def versions() -> dict[str, str]:
-    modules = [name for name in ("torch", "transformers", "onnxruntime") if name in sys.modules]
-    return {"python": sys.version.split()[0]} | {name: str(sys.modules[name].__version__) for name in modules}
 
 
 class Baseline:
@@ -92,7 +88,7 @@ class Baseline:
         return measure_memory(self.work.run, self.model, self.setting, by_module=not self.mode.converts)
 
     def trace(self, request: Message) -> Message:
-        write_trace(self.work.run, self.setting, request["folder"])
+        write_trace(self.work.run, None if self.mode.converts else self.model, self.setting, Path(request["folder"]))
         return {}
 
     def layers(self, request: Message) -> Message:

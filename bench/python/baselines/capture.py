@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from .setting import CannotRun, Setting
+from .versions import reading_nothing_back
 from .work import Forward, Work
 
 MASK_QUESTIONS = ("_ignore_bidirectional_mask_sdpa", "_ignore_causal_mask_sdpa", "find_packed_sequence_indices")
@@ -66,7 +67,7 @@ class Captured:
     @staticmethod
     def capture(action: Callable[[], Any]) -> tuple[Any, Any]:
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
+        with reading_nothing_back(action), torch.cuda.graph(graph):
             results = action()
         return graph, results
 

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .versions import has_tuples_for_a_cache, last_logits_only
 from .work import Convert
 
 
@@ -30,7 +31,11 @@ class FixedCache:
     def __init__(self, tensors: Sequence[Tensor], slots: Tensor) -> None:
         self.tensors, self.slots = list(tensors), slots
 
-    def update(self, keys: Tensor, values: Tensor, layer: int, *_: object) -> tuple[Tensor, Tensor]:
+    def get_seq_length(self, *_: object) -> int:
+        """It only sets defaults for the positions and the mask, and both are given."""
+        return 0
+
+    def update(self, keys: Tensor, values: Tensor, layer: int, *_: object, **__: object) -> tuple[Tensor, Tensor]:
         for index, new in ((2 * layer, keys), (2 * layer + 1, values)):
             self.tensors[index] = self.tensors[index].index_copy_(2, self.slots, new)
         return self.tensors[2 * layer], self.tensors[2 * layer + 1]
@@ -41,21 +46,44 @@ class Step(nn.Module):  # type: ignore[misc]
 
     def __init__(self, model: Any, visible: Tensor) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.options = model, last_logits_only(model)
         self.lowest: float = torch.finfo(model.dtype).min
         self.register_buffer("all_slots", torch.arange(visible.shape[1], device=visible.device))
         padding = torch.zeros_like(visible, dtype=model.dtype).masked_fill(visible == 0, self.lowest)
         self.register_buffer("padding", padding[:, None, None, :])
 
     def forward(self, ids: Tensor, positions: Tensor, slots: Tensor, *tensors: Tensor) -> tuple[Tensor, ...]:
+        cache = FixedCache(tensors, slots)
+        logits = self.logits(ids, positions, cache)[:, -1]
+        return logits, logits.argmax(1, keepdim=True), positions[:, -1:] + 1, slots[-1:] + 1, *cache.tensors
+
+    def logits(self, ids: Tensor, positions: Tensor, cache: FixedCache) -> Tensor:
+        slots = cache.slots
         mask = self.padding.masked_fill(self.all_slots > slots[:, None], self.lowest)
         if ids.shape[1] > 1:  # Padding sees itself, since some kernels make NaN of a row that sees nothing.
             mask = mask.masked_fill(self.all_slots == slots[:, None], 0)
-        cache = FixedCache(tensors, slots)
-        logits = self.model(
-            input_ids=ids, position_ids=positions, attention_mask=mask, past_key_values=cache, logits_to_keep=1
-        ).logits[:, -1]
-        return logits, logits.argmax(1, keepdim=True), positions[:, -1:] + 1, slots[-1:] + 1, *cache.tensors
+        return self.model(
+            input_ids=ids, position_ids=positions, attention_mask=mask, past_key_values=cache, **self.options
+        ).logits
+
+
+class AppendingStep(Step):
+    """For an older transformers, which takes no cache object: it appends the new keys to those that it is given."""
+
+    def logits(self, ids: Tensor, positions: Tensor, cache: FixedCache) -> Tensor:
+        visible, count = self.padding[:, 0, 0] == 0, ids.shape[1]
+        if count > 1:
+            past, mask = None, visible[:, :count]
+        else:  # All slots but the last, so that with the new key there are no more than the model has positions.
+            kept = [tensor[:, :, :-1] for tensor in cache.tensors]
+            past = tuple(zip(kept[::2], kept[1::2]))  # noqa: B905 (torch 2.4 cannot compile `strict`)
+            mask = torch.cat([(visible & (self.all_slots < cache.slots))[:, :-1], torch.ones_like(visible[:, :1])], 1)
+        states, layers = self.model.transformer(
+            ids, past, attention_mask=mask.long(), position_ids=positions, use_cache=True, return_dict=False
+        )
+        for layer, (keys, values) in enumerate(layers):
+            cache.update(keys[:, :, -count:], values[:, :, -count:], layer)
+        return self.model.lm_head(states[:, -1:])
 
 
 class Decoding:
@@ -65,7 +93,8 @@ class Decoding:
         ids, mask = padded_on_the_left(inputs)
         (sequences, length), config = ids.shape, model.config
         self.chosen = ids.new_zeros(sequences, new_tokens)
-        spare = -(length + new_tokens - 1) % 8  # Else PyTorch's attention pads the mask anew in every layer.
+        appends = has_tuples_for_a_cache(model)
+        spare = 0 if appends else -(length + new_tokens - 1) % 8  # Else attention pads the mask anew in every layer.
         visible = torch.cat([mask, mask.new_ones(sequences, new_tokens - 1 + spare)], 1)
         heads = config.num_attention_heads
         cache_shape = (sequences, heads, visible.shape[1], config.hidden_size // heads)
@@ -75,7 +104,7 @@ class Decoding:
 
         positions, slots = (mask.cumsum(1) - 1).clamp(min=0), torch.arange(length, device=ids.device)
         self.arguments = (ids, positions, slots, *cache)
-        step = Step(model, visible).eval()
+        step = (AppendingStep if appends else Step)(model, visible).eval()
         self.prefill = convert(step, self.arguments)
         if new_tokens > 1:
             self.decode = convert(step, tuple(step(*self.arguments)[1:]))

@@ -9,6 +9,7 @@ from train_mnist import Net
 
 from .sentence import add_sentence_modules
 from .setting import TYPES, CannotRun, Setting
+from .versions import dtype_keyword
 
 CLASSES = {
     "none": "AutoModel",
@@ -36,7 +37,7 @@ def load_mnist_net(weights: Path) -> tuple[Any, list[str]]:
     return net, [name for name in missing if not name.endswith("num_batches_tracked")]
 
 
-def load_transformer(request: dict[str, Any], setting: Setting, attention: str) -> tuple[Any, list[str]]:
+def load_transformer(request: dict[str, Any], setting: Setting, attention: str | None) -> tuple[Any, list[str]]:
     import transformers  # It takes seconds, and the MNIST net does without.
 
     transformers.logging.set_verbosity_error()
@@ -46,7 +47,7 @@ def load_transformer(request: dict[str, Any], setting: Setting, attention: str) 
     if request["head"] == "question-answering":
         config.num_labels = 2
     model_class = getattr(transformers, CLASSES[request["head"]])
-    options = {"dtype": TYPES[setting.dtype], "attn_implementation": attention}
+    options = {dtype_keyword(): TYPES[setting.dtype], "attn_implementation": attention}
     if request["weights"] is None:
         return model_class.from_config(config, **options), []
     model, report = model_class.from_pretrained(
@@ -64,7 +65,7 @@ def load_transformer(request: dict[str, Any], setting: Setting, attention: str) 
     return model, missing
 
 
-def load_model(request: dict[str, Any], setting: Setting, attention: str, prompt_length: int = 0) -> Any:
+def load_model(request: dict[str, Any], setting: Setting, attention: str | None, prompt_length: int = 0) -> Any:
     if request["config"]["model_type"] == "mnist":
         model, missing = load_mnist_net(Path(request["weights"]))
     else:

@@ -13,6 +13,7 @@ from .capture import Captured, require_no_wait_for_the_gpu
 from .decoding import Decoding, EncoderDecoding, Generate, Step
 from .onnx_runtime import Session
 from .setting import CannotRun, Setting
+from .versions import can_freeze, settle_config
 from .work import Call, Forward, ImagePass, Training, Work
 
 
@@ -24,6 +25,9 @@ def as_it_is(setting: Setting, module: nn.Module, arguments: Sequence[Tensor]) -
 def scripted(setting: Setting, module: nn.Module, arguments: Sequence[Tensor]) -> Any:
     """transformers' models can only be traced."""
     if isinstance(module, ImagePass):
+        torch.backends.cudnn.benchmark = True
+        if not setting.on_gpu or setting.dtype != "fp32":  # On a GPU it pays only with tensor cores.
+            module.to(memory_format=torch.channels_last)
         return torch.jit.script(module)
     return torch.jit.trace(module, arguments, check_trace=False)
 
@@ -33,6 +37,12 @@ def frozen(setting: Setting, module: nn.Module, arguments: Sequence[Tensor]) -> 
 
 
 def compiled(setting: Setting, module: nn.Module, arguments: Sequence[Tensor], mode: str = "default") -> Call:
+    from torch._inductor import config
+
+    # Freezing folds and packs the weights, as PyTorch advises for inference on a CPU. Inductor chooses layouts itself.
+    config.freezing = not setting.on_gpu and not torch.is_grad_enabled() and can_freeze(mode)
+    torch.backends.cudnn.benchmark = True
+    settle_config(partial(module, *arguments))
     call: Call = torch.compile(module, fullgraph=True, dynamic=False, mode=mode)
     if not (isinstance(module, Step) and setting.on_gpu and mode != "default"):
         return call
@@ -50,7 +60,7 @@ def compiled(setting: Setting, module: nn.Module, arguments: Sequence[Tensor], m
 class Mode:
     convert: Callable[[Setting, nn.Module, Sequence[Tensor]], Call] = as_it_is
     without_autograd: Callable[[], contextlib.AbstractContextManager[Any]] = torch.no_grad
-    attention: str = "sdpa"
+    attention: str | None = None  # transformers' own choice, which is SDPA wherever it has that.
     is_captured: bool = False
     uses_generate: bool = False
     is_compiled: bool = False
@@ -77,7 +87,7 @@ class Mode:
         return Captured(work) if self.is_captured else work
 
     def refusing_to_compile(self) -> contextlib.AbstractContextManager[Any]:
-        return torch.compiler.set_stance("fail_on_recompile") if self.is_compiled else contextlib.nullcontext()
+        return torch._dynamo.config.patch(error_on_recompile=True) if self.is_compiled else contextlib.nullcontext()
 
     def check_graphs(self, setting: Setting) -> None:
         """Where it cannot make a CUDA graph, torch.compile goes on without, and the row would not be what it says."""

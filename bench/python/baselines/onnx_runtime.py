@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from .setting import CannotRun, Setting
+from .versions import exports_the_attention_op
 
 ONNX_TYPES = {torch.float32: 1, torch.int64: 7, torch.float16: 10, torch.bfloat16: 16}  # TensorProto.DataType
 CUDA_PROVIDER = "CUDAExecutionProvider"
@@ -25,6 +26,25 @@ def require_runtime(setting: Setting) -> None:
 
     if setting.on_gpu and CUDA_PROVIDER not in onnxruntime.get_available_providers():
         raise CannotRun(f"this ONNX Runtime has no CUDA provider: pip install {runtime}")
+
+
+def export(module: nn.Module, arguments: Sequence[Tensor], file: Path, setting: Setting, **names: list[str]) -> None:
+    """With attention as one op, which ONNX Runtime does not find by itself in PyTorch's export."""
+    from onnxscript import ir
+    from onnxscript.rewriter.ort_fusions import optimize_for_ort
+
+    model_type = module.model.config.model_type if hasattr(module.model, "config") else None
+    has_attention_op = model_type == "gpt2" and exports_the_attention_op(setting.on_gpu)
+    copies = tuple(tensor.clone() for tensor in arguments)
+    torch.onnx.export(module, copies, str(file), verbose=False, opset_version=23 if has_attention_op else 18, **names)
+    if model_type is None or has_attention_op:
+        return
+    model = ir.load(file)
+    if model_type != "gpt2":  # Of GPT-2 it makes a graph that does not load. For the rest it also joins Q, K and V.
+        optimize_for_ort(model)
+        ir.save(model, file, external_data="fused.data")
+    if not any("Attention" in node.op_type for node in model.graph):
+        setting.remarks.add("its attention is not fused, which takes a newer torch or ONNX Runtime")
 
 
 def open_session(file: Path, setting: Setting, captures: bool, allows_cpu_ops: bool) -> Any:
@@ -74,8 +94,7 @@ class Session:
         self.bindings: dict[int, tuple[Any, Any, list[Tensor]]] = {}
         with tempfile.TemporaryDirectory(dir=setting.scratch) as folder:
             file = Path(folder) / "model.onnx"
-            names = {"input_names": self.input_names, "output_names": self.output_names}
-            torch.onnx.export(module, tuple(tensor.clone() for tensor in arguments), file, verbose=False, **names)
+            export(module, arguments, file, setting, input_names=self.input_names, output_names=self.output_names)
             self.session = open_on_the_device(file, setting, captures)
 
     def bind_anew(self, arguments: Sequence[Tensor]) -> tuple[Any, Any, list[Tensor]]:

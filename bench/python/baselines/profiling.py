@@ -3,9 +3,13 @@
 import contextlib
 import dataclasses
 import functools
+import json
+import shutil
 import statistics
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,7 +17,9 @@ from torch.autograd import DeviceType
 from torch.profiler import ProfilerActivity, profile, record_function, schedule, tensorboard_trace_handler
 
 from .attribution import BACKWARD, MODULE, RUN, Event, Run, Share, attribute
+from .ranges import backward_ranges, marking_ranges, ranges_of
 from .setting import CannotRun, Setting
+from .versions import prepare_for_stacks
 
 # Besides views, these only allocate, read a scalar, or pass their argument on.
 BOOKKEEPING = frozenset(
@@ -46,7 +52,8 @@ def read_events(records: list[Any]) -> tuple[list[Event], list[Event]]:
     threads = {record.start_thread_id() for record in records if record.name().startswith((RUN, BACKWARD))}
     host, launches, queued = [], {}, []
     for record in records:
-        event = Event(record.name(), (record.start_ns() - origin) / 1e3, (record.end_ns() - origin) / 1e3)
+        begin_ns = record.start_ns() - origin
+        event = Event(record.name(), begin_ns / 1e3, (begin_ns + record.duration_ns()) / 1e3)
         if record.device_type() != DeviceType.CPU:
             if not event.name.startswith((RUN, MODULE)):  # Our own marks are copied onto the GPU's track.
                 queued.append((event, record.correlation_id()))
@@ -97,7 +104,7 @@ def record_runs(run: Callable[[], object], setting: Setting, count: int) -> list
 
 @contextlib.contextmanager
 def marking_modules(model: Any) -> Iterator[list[str]]:
-    """Gives the names of the modules that are running, as they change."""
+    """Gives the names of the modules and ranges that are running, as they change."""
     marks: list[Any] = []
     names = [""]
 
@@ -109,7 +116,13 @@ def marking_modules(model: Any) -> Iterator[list[str]]:
         marks.pop().__exit__(None, None, None)
         names.pop()
 
-    with contextlib.ExitStack() as hooks:
+    @contextlib.contextmanager
+    def in_range(name: str) -> Iterator[None]:
+        enter(f"[{name}]")
+        yield
+        leave()
+
+    with marking_ranges(model, in_range), contextlib.ExitStack() as hooks:
         for name, module in model.named_modules():
             if name:
                 hooks.enter_context(module.register_forward_pre_hook(functools.partial(enter, name)))
@@ -135,7 +148,8 @@ def saved_bytes_by_module(run: Callable[[], object], model: Any) -> Counter[str]
 
 def typical_share(runs: list[Run], module: str) -> dict[str, Any]:
     shares = [dataclasses.asdict(run.modules[module]) for run in runs]
-    return {"name": module} | {key: statistics.median_low(share[key] for share in shares) for key in vars(Share())}
+    figures = {key: statistics.median_low(share[key] for share in shares) for key in vars(Share())}
+    return {"name": module, "range": runs[0].ranges.get(module)} | figures
 
 
 def profile_work(run: Callable[[], object], model: Any | None, setting: Setting, count: int) -> dict[str, Any]:
@@ -159,7 +173,8 @@ def profile_work(run: Callable[[], object], model: Any | None, setting: Setting,
     return result
 
 
-def write_trace(run: Callable[[], object], setting: Setting, folder: str) -> None:
+def record_trace(run: Callable[[], object], setting: Setting, folder: str) -> None:
+    prepare_for_stacks()
     with profile(
         activities=activities_of(setting),
         schedule=schedule(wait=1, warmup=1, active=3, repeat=1),
@@ -174,3 +189,16 @@ def write_trace(run: Callable[[], object], setting: Setting, folder: str) -> Non
             run()
             setting.wait()
             profiler.step()
+
+
+def write_trace(run: Callable[[], object], model: Any | None, setting: Setting, folder: Path) -> None:
+    """With a model, its named ranges are in the trace."""
+    with tempfile.TemporaryDirectory(dir=setting.scratch) as scratch, marking_ranges(model, record_function):
+        record_trace(run, setting, scratch)
+        [file] = Path(scratch).iterdir()
+        if ranges_of(model) and torch.is_grad_enabled():
+            trace = json.loads(file.read_bytes())
+            trace["traceEvents"] += backward_ranges(model, trace["traceEvents"])
+            file.write_text(json.dumps(trace))
+        folder.mkdir(parents=True, exist_ok=True)
+        Path(shutil.move(file, folder / f"{file.name}.tmp")).replace(folder / file.name)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
+import torch  # noqa: F401 (what torch 2.4 compiles looks for this name here)
 from torch import Tensor, nn
 from torch.nn import functional
 
