@@ -38,8 +38,9 @@ os.read(3, 99)
 )";
 
 constexpr const char* kListVersions = R"(
-import importlib.metadata, json, os, platform, sys
+import sys
 del sys.path[0]
+import importlib.metadata, json, os, platform
 prefixes, found = tuple(json.loads(os.read(3, 999))["prefixes"]), {"python": platform.python_version()}
 for package in importlib.metadata.distributions():
     if (name := str(package.name).lower()).startswith(prefixes) or name in ("torch", "transformers"):
@@ -125,10 +126,7 @@ WorkerCommand Python::command(std::string_view mode, int threads) const {
           .arguments = {program_, "-c", "import sys; sys.path[0] = sys.argv[1]; import baselines.__main__", sources_,
                         std::string(mode)},
           .variables = {fmt::format("OMP_NUM_THREADS={}", threads), fmt::format("MKL_NUM_THREADS={}", threads),
-                        // Else OpenMP pins the thread that imports PyTorch, and with it every fork. These two also
-                        // void OMP_PLACES and GOMP_CPU_AFFINITY.
-                        "OMP_PROC_BIND=false", "KMP_AFFINITY=none", "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE=0",
-                        "HF_HUB_OFFLINE=1"},
+                        "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE=0", "HF_HUB_OFFLINE=1"},
           .on_output = on_output_};
 }
 

@@ -28,7 +28,7 @@ constexpr size_t kMostLastWords = 200;
 // Every side gets all its threads, free to use every processor. Binding would serve them unequally: ONNX Runtime's
 // threads would inherit the one core that OpenMP gives the main thread.
 std::vector<std::string> with_inherited(std::vector<std::string> variables) {
-  variables.insert(variables.end(), {"OMP_PROC_BIND=false", "OMP_DYNAMIC=false"});
+  variables.insert(variables.end(), {"OMP_PROC_BIND=false", "KMP_AFFINITY=none", "OMP_DYNAMIC=false"});
   const auto name_of = [](std::string_view variable) { return variable.substr(0, variable.find('=')); };
   for (char** inherited = environ; *inherited; ++inherited)
     if (std::ranges::count(variables, name_of(*inherited), name_of) == 0) variables.emplace_back(*inherited);
