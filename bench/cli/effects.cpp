@@ -63,7 +63,9 @@ void check_batch_is_filled(int64_t rows, const Options& options) {
        options.batch_sizes.front(), format_count(rows, "row"));
 }
 
-void check_plugins_are_named(const KernelChoice& choice, const DeviceInfo& device, const Options& options) {
+void check_effects_of(const KernelChoice& choice, const DeviceInfo& device, const Options& options) {
+  if (choice.takes_experimental && device.kind == DeviceKind::kCpu)
+    fail("--kernels experimental has no effect: only a GPU has such variants, and this run is on the CPU.");
   for (const std::string& plugin : options.plugins) {
     const std::vector<std::string> offered = variants_in(plugin, device);
     const auto is_offered = [&](const auto& entry) {
@@ -76,7 +78,7 @@ void check_plugins_are_named(const KernelChoice& choice, const DeviceInfo& devic
 
 void check_effects_on(const Model& model, const Options& options) {
   check_effects_on(std::array{&model.network()}, options);
-  check_plugins_are_named(model.options().kernels, model.device().info(), options);
+  check_effects_of(model.options().kernels, model.device().info(), options);
 }
 
 void BatchEffects::check(const Runner& loaded, bool is_last) {

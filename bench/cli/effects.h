@@ -12,7 +12,7 @@ namespace floorline {
 
 void check_effects_on(const DeviceInfo& device, const Options& options);
 void check_effects_on(std::span<const Network* const> networks, const Options& options);
-void check_plugins_are_named(const KernelChoice& choice, const DeviceInfo& device, const Options& options);
+void check_effects_of(const KernelChoice& choice, const DeviceInfo& device, const Options& options);
 
 // The last two checks above, for a command with one model.
 void check_effects_on(const Model& model, const Options& options);

@@ -69,7 +69,7 @@ class Server {
   Json describe(const Json&) {
     device_ = announce_device(options_);
     const KernelChoice choice = kernel_choice(options_, device_->info(), [](const std::string&) {});
-    check_plugins_are_named(choice, device_->info(), options_);
+    check_effects_of(choice, device_->info(), options_);
     variants_.emplace(choice);
     Json environments;
     for (const Precision precision : options_.precisions) {

@@ -56,7 +56,6 @@ KernelChoice KernelChoice::parse(std::string_view text, DeviceKind device, Catal
       family = item;
       choice.family = item == "auto" ? Family::kAuto : item == "own" ? Family::kOwn : Family::kLibrary;
     } else if (item == "experimental") {
-      if (device == DeviceKind::kCpu) fail("--kernels experimental has no effect: only a GPU has such variants.");
       choice.takes_experimental = true;
     } else {
       fail("--kernels: expected auto, library, own, experimental or OP=NAME, found \"{}\".", item);
