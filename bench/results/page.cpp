@@ -22,7 +22,8 @@ Json drawn_fields() {
                            {{"latency_us", summary}, {"device_us", summary}});
   const Json ladder =
       fields({"eager_us", "floorline_us", "parts", "op_calls", "kernels", "floorline_steps", "unequal_kernels"},
-             {{"layers", fields({"name", "pytorch_us", "floorline_us", "op_calls", "fused_into", "parts_us"})}});
+             {{"layers",
+               fields({"name", "kind", "range", "pytorch_us", "floorline_us", "op_calls", "fused_into", "parts_us"})}});
   const Json environment =
       fields({"command", "host", "system", "slurm_job", "date", "version", "commit", "versions", "emulated"},
              {{"device", fields({"name", "threads"})},

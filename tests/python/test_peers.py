@@ -93,6 +93,11 @@ def test_named_ranges_have_pytorchs_ops(mnist):
     assert outside == 3  # The loss, its gradient, and the 1 that this starts from.
 
 
+def test_the_page_is_told_which_layers_are_ranges(floorline, mnist):
+    floorline.text("report", mnist[0] / "result.json", "--output", page := mnist[0] / "page.html")
+    assert re.search(r'\{"name":"fc1",[^{]*"range":"head"', page.read_text())
+
+
 def ops_in_ranges(folder):
     """For each span of a range in eager's trace, in order, its name and the names of the ops in it."""
     [file] = (folder / "eager").iterdir()
