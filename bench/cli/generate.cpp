@@ -76,13 +76,14 @@ Tensor whole_texts(const Generator& generator, const std::vector<Ids>& continuat
   return {{rows, length}, ids};
 }
 
-std::string repeated_latency_text(const Options& options, Generator& generator) {
+std::string repeated_latency_text(const Options& options, Generator& generator, CpuWait& wait) {
   generator.keep_needed_passes();
   Measurement measurement =
       measure(generator, {.warmup = options.warmup, .runs = options.runs}, options.probe.value_or(Probe::kNone));
   recheck_plugins(generator);
   if (generator.options().rules.decoding.searches()) measurement.phases.clear();  // No pass of a search gives a token.
-  return latency_text(measurement) + cpu_wait_text(measurement.conditions.cpu_wait);
+  wait = measurement.conditions.cpu_wait;
+  return latency_text(measurement);
 }
 
 // So that the error names the text.
@@ -157,11 +158,12 @@ void run_generation(const Options& options, const LoadedModel& loaded) {
     const std::vector<Ids> continuations = generate_and_print(options, generator, workload->texts, pace);
     if (!options.save_file.empty())
       write_safetensors(options.save_file, {{"sequences", whole_texts(generator, continuations)}});
-    summary = repeats                        ? repeated_latency_text(options, generator)
+    summary = repeats                        ? repeated_latency_text(options, generator, pace.wait)
               : loaded.setup.device.emulated ? latency_text({})
-                                             : pace.to_text() + cpu_wait_text(pace.wait);
+                                             : pace.to_text();
   }
   options.json ? print_aside(summary) : print(summary);
+  if (!loaded.setup.device.emulated) note_if_busy(pace.wait);
 }
 
 }  // namespace floorline

@@ -3,6 +3,7 @@
 #include "bench/cli/console.h"
 #include "bench/cli/plugin_guard.h"
 #include "bench/report/format.h"
+#include "bench/report/text.h"
 #include "bench/report/trace.h"
 #include "engine/runtime/executor.h"
 #include "weights/error.h"
@@ -17,6 +18,10 @@ void note_cut_texts(const Texts& texts) {
   const auto others = std::count_if(first + 1, texts.rows.end(), is_cut);
   note(fmt::format("{} is {}{}", first->text->input.origin, describe(*first->text->cut),
                    others > 0 ? fmt::format(". That goes for {} too", format_count(others, "later text")) : ""));
+}
+
+void note_if_busy(const CpuWait& wait) {
+  if (wait.is_busy()) note(fmt::format("the time is noisy: {}", kWaitedForProcessor));
 }
 
 Setup load_workload(Setup setup, Runner& runner, const Workload& workload) {

@@ -11,6 +11,9 @@ namespace floorline {
 // For a command that prints no answers, which would say so themselves.
 void note_cut_texts(const Texts& texts);
 
+// For run, whose stdout keeps its form however busy the machine is.
+void note_if_busy(const CpuWait& wait);
+
 // Returns `setup` with the times that this took.
 Setup load_workload(Setup setup, Runner& runner, const Workload& workload);
 

@@ -82,8 +82,8 @@ void run_forward(const Options& options, const LoadedModel& loaded) {
                              format_duration(data_us), network.images ? "reading the data" : "tokenizing",
                              format_count(inputs, "input"), format_count(batches, "batch"));
   }
-  summary += cpu_wait_text(wait);
   options.json ? print_aside(accuracy.to_text() + summary) : print(accuracy.to_text() + summary);
+  note_if_busy(wait);
 }
 
 }  // namespace

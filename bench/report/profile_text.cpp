@@ -34,7 +34,7 @@ std::string shape_text(const Measurement& measurement) {
 }
 
 std::string noise_text(const Measurement& measurement) {
-  if (measurement.conditions.cpu_wait.is_busy()) return cpu_wait_text(measurement.conditions.cpu_wait);
+  if (measurement.conditions.cpu_wait.is_busy()) return fmt::format("noisy    {}\n", kWaitedForProcessor);
   if (!measurement.is_noisy()) return "";
   return fmt::format("noisy    the middle half of the runs spans over {:.0f}% of their median\n",
                      100 * Summary::kWideSpread);

@@ -12,6 +12,8 @@ namespace floorline {
 std::string answer_text(const Reply& reply);      // One line.
 std::string settings_text(const Result& result);  // With no newline.
 std::string latency_text(const Measurement& measurement);
-std::string cpu_wait_text(const CpuWait& wait);  // Empty unless the machine was busy.
+
+inline constexpr std::string_view kWaitedForProcessor =
+    "its threads had to wait for a processor. Stop other work, or use fewer --threads";
 
 }  // namespace floorline

@@ -26,11 +26,6 @@ std::string settings_text(const Result& result) {
                      printable(setup.kernels), setup.overlap_kernels ? ", pdl on" : "");
 }
 
-std::string cpu_wait_text(const CpuWait& wait) {
-  if (!wait.is_busy()) return "";
-  return "noisy    its threads had to wait for a processor. Stop other work, or use fewer --threads\n";
-}
-
 std::string latency_text(const Measurement& measurement) {
   if (!measurement.times) return "latency  not measured: an emulated GPU's times would mean nothing\n";
   const Times& times = *measurement.times;

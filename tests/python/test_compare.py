@@ -8,7 +8,7 @@ import textwrap
 
 import numpy as np
 import pytest
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 from support import (
     CPU,
     ONCE,
@@ -59,10 +59,13 @@ def floor_us(profile, ceilings):
     return sum(1e6 * n * max(one["flops"] / rate, one["floor_bytes"] / bandwidth) for one, n in passes_of(profile))
 
 
-def assert_all_agree(result, bound=1e-4, refused=None):
+def assert_all_agree(result, bound=1e-4, refused=None, on_other_batches=()):
     assert {side["name"]: side["error"] for side in result["baselines"] if side["error"]} == (refused or {})
     for side in [result, *result["rungs"], *(side for side in result["baselines"] if not side["error"])]:
-        assert side["relative_error"] <= bound, side["name"]
+        if side.get("name") in on_other_batches:
+            assert side["relative_error"] is None
+        else:
+            assert side["relative_error"] <= bound, side["name"]
         assert side["latency_us"]["median"] == pytest.approx(np.median(side["latency_us"]["samples"]))
         assert side["latency_us"]["count"] == 8 - dropped_rounds(result)
 
@@ -81,7 +84,7 @@ def test_every_baseline_runs_a_masked_batch_or_says_why_not(every_baseline):
     from baselines.modes import MODES
 
     assert [side["name"] for side in document["baselines"]] == list(MODES)
-    assert_all_agree(result, refused=NOT_FOR_A_CPU_PASS)
+    assert_all_agree(result, refused=NOT_FOR_A_CPU_PASS, on_other_batches=["floorline, unpadded"])  # Its mask has holes.
     assert re.search(r"^cuda-graph +not run: it needs a GPU\.$", text, re.M)
     assert (result["padding"], result["computed_tokens"]) == ("compute", 21)
     for side in result["baselines"]:
@@ -127,7 +130,9 @@ def test_the_ladder_adds_up_and_so_does_each_layers(every_baseline):
 
 def test_padding_is_a_part_and_the_floor_has_none(floorline, every_baseline):
     folder, text, _, result = every_baseline
-    unpadded = floorline.document("profile", TINY_BERT, *RAGGED, *CPU, *ONCE)
+    mask = -np.sort(-load_file(RAGGED[1])["attention_mask"])
+    save_file({"input_ids": mask, "attention_mask": mask}, folder / "packed")
+    unpadded = floorline.document("profile", TINY_BERT, "--tensors", folder / "packed", *CPU, *ONCE)
     ceilings, parts = result["environment"]["ceilings"], parts_of(result)
     assert unpadded["computed_tokens"] < result["computed_tokens"]
     assert parts["floor"] == pytest.approx(floor_us(unpadded, ceilings))
@@ -140,13 +145,13 @@ def test_padding_is_a_part_and_the_floor_has_none(floorline, every_baseline):
 
 @pytest.mark.parametrize("options", [[], ["--padding", "skip"], ["--max-new-tokens", 2]], ids=str)
 def test_padding_on_the_left_is_a_part_however_floorline_treats_it(floorline, compare, tmp_path, options):
-    mask = np.array([[0] * 28 + [1] * 2, [1] * 30])
+    mask = np.array([[0] * 18 + [1] * 2, [1] * 20])
     save_file({"input_ids": mask, "attention_mask": mask}, tmp_path / "left")
     save_file({"input_ids": mask[:, ::-1].copy(), "attention_mask": mask[:, ::-1].copy()}, tmp_path / "right")
     [result] = floorline.document(*compare, TINY_GPT2, "--tensors", tmp_path / "left", *options)["results"]
     unpadded = floorline.document("profile", TINY_GPT2, "--tensors", tmp_path / "right", *CPU, *ONCE, *options)
     parts = parts_of(result)
-    assert (result["real_tokens"], result["padded_tokens"], unpadded["computed_tokens"]) == (32, 60, 32)
+    assert (result["real_tokens"], result["padded_tokens"], unpadded["computed_tokens"]) == (22, 40, 22)
     assert parts["padding"] != 0
     assert parts["floor"] == pytest.approx(floor_us(unpadded, result["environment"]["ceilings"]))
     assert sum(parts.values()) == pytest.approx(result["ladder"]["eager_us"])
@@ -182,7 +187,7 @@ def test_decoding_from_prompts_of_several_lengths(floorline, compare):
     prompts = ["--tensors", TINY_GPT2 / "prompts.safetensors", "--max-new-tokens", 6]
     modes = "eager,generate,frozen,compile,onnxruntime"
     [result] = floorline.document(*compare, TINY_GPT2, *prompts, "--against", modes)["results"]
-    assert_all_agree(result)
+    assert_all_agree(result, on_other_batches=[rung["name"] for rung in result["rungs"]])
     assert [side["other_tokens"] for side in result["baselines"]] == [0] * 5
     attention = next(layer for layer in result["ladder"]["layers"] if layer["name"] == "transformer.h.0.attn.c_attn")
     assert attention["kernels"] == 6

@@ -193,7 +193,8 @@ def test_each_rate_of_dropout_acts_alone(floorline, tmp_path, model_type):
         head = own["heads"][-1 if key == "qa_dropout" else min(1, len(own["heads"]) - 1)]
         without = Checkpoint(floorline, tmp_path / "model", model_type, head, none)
         expected = without.theirs()
-        assert without.error_from(without.ours("--dropout"), expected) <= BOUNDS["fp32"]
+        assert without.error_from(without.ours(), expected) <= BOUNDS["fp32"]
+        assert "every dropout rate in the model's config is 0" in floorline.error(*without.arguments, "--dropout")
         assert without.error_from(without.change(**{key: 0.5}).ours("--dropout"), expected) > 1e-3, key
 
 

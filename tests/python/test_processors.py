@@ -63,7 +63,8 @@ def one_busy_processor():
     ids=["run", "repeated generation", "generation", "profile"],
 )
 def test_a_wait_for_a_processor_is_named(floorline, one_busy_processor, command):
-    assert re.search(r"^noisy +its threads had to wait for a processor", floorline.text(*command, *CPU), re.M)
+    done = floorline.attempt(*command, *CPU)
+    assert re.search(r"noisy:? +its threads had to wait for a", done.stderr if command[0] == "run" else done.stdout)
 
 
 def test_the_ceilings_of_a_busy_machine_are_not_kept(floorline, one_busy_processor, tmp_path):
