@@ -44,7 +44,7 @@ void check_profile(const Effects& effects, const Options& options) {
 void check_comparison(const Effects& effects, const Options& options) {
   const bool has_ladder = options.ladder && std::ranges::count(options.against, "eager") > 0;
   effects.refuse_if(options.ladder && !has_ladder, {"--ladder"}, "the ladder needs eager in --against");
-  effects.refuse_if(!options.needs_python(), {"--python", "--verbose"}, "--against floorline runs no Python");
+  effects.refuse_if(!options.needs_python(), {"--verbose"}, "--against floorline runs no Python");
   effects.refuse_if(options.runs && options.rounds > options.runs, {"--rounds"}, "there are fewer --runs than that");
   effects.refuse_if(!has_ladder && !options.backward, {"--depth"}, "the table of layers needs the ladder");
   effects.refuse_if(options.count_points() > 1, {"--depth"}, "only a single point has a table of layers");

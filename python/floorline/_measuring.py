@@ -29,8 +29,7 @@ def bench(models: Any, inputs: Any = None, *, pair: Texts | None = None, **optio
 
 def compare(model: Any, inputs: Any = None, *, pair: Texts | None = None, **options: Any) -> Result:
     """The same beside this environment's PyTorch, with the difference split into its causes."""
-    python = {} if list(_listed(options.get("against"))) == ["floorline"] else {"python": sys.executable}
-    return _measure("compare", _listed(model), inputs, pair, python | options)
+    return _measure("compare", _listed(model), inputs, pair, {"python": sys.executable} | options)
 
 
 def _listed(models: Any) -> Sequence[Any]:

@@ -47,7 +47,7 @@ def test_what_the_work_would_ignore(floorline, command, arguments, message):
         (["profile", "--group", "op", "--fold", "off"], "--fold has no effect"),
         (["profile", "--probe", "none", "--sort", "time"], "gives layers no times"),
         (["compare", "--against", "frozen", "--ladder", "on"], "the ladder needs eager"),
-        (["compare", "--against", "floorline", "--python", "python3"], "runs no Python"),
+        (["compare", "--against", "floorline", "--verbose"], "runs no Python"),
         (["compare", "--rounds", 20, "--runs", 8], "fewer --runs"),
         (["compare", "--seq", "4,8", "--depth", 2], "only a single point"),
         (["compare", "--json", "--depth", 2], "never cut short"),

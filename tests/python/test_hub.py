@@ -6,7 +6,7 @@ import shutil
 import threading
 
 import pytest
-from support import CPU, ONCE, TINY_BERT
+from support import CPU, ONCE, TINY_BERT, copy_with_config
 
 OLD, NEW = "a" * 40, "b" * 40
 MODEL = "google-bert/bert-tiny"
@@ -16,8 +16,8 @@ class Hub(http.server.BaseHTTPRequestHandler):
     def do_HEAD(self):
         revision, file = self.path.split("/resolve/")[1].split("/", 1)
         self.server.requests.append((revision, file))
-        exists = (TINY_BERT / file).is_file()
-        body = (TINY_BERT / file).read_bytes() if exists else b""
+        exists = (self.server.folder / file).is_file()
+        body = (self.server.folder / file).read_bytes() if exists else b""
         self.send_response(200 if exists else 404)
         self.send_header("X-Repo-Commit", self.server.main if revision == "main" else revision)
         self.send_header("Content-Length", str(len(body)))
@@ -35,7 +35,7 @@ class Hub(http.server.BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     with http.server.HTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.main, server.requests = OLD, []
+        server.main, server.folder, server.requests = OLD, TINY_BERT, []
         variables = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_CACHE": tmp_path / "hub"}
         variables |= {"HF_HOME": tmp_path, "HF_TOKEN": "", "HF_HUB_OFFLINE": "0", "no_proxy": "*"}
         for name, value in variables.items():
@@ -77,11 +77,14 @@ def test_huggingface_hub_reads_the_cache_after_a_branch_has_moved(floorline, hub
     assert library.scan_cache_dir(tmp_path / "hub").warnings == []
 
 
-def test_a_sweep_records_its_commit_and_merges_with_no_other(floorline, hub, tmp_path):
+def test_a_sweep_records_its_commit_and_merges_with_another_only_of_the_same_work(floorline, hub, tmp_path):
     first, second = tmp_path / "1.json", tmp_path / "2.json"
     work = ["bench", MODEL, "--batch", "1,2", "--seq", 4, *CPU, *ONCE]
     [result] = floorline.document(*work, "--shard", "1/2", "--output", first)["results"]
     assert result["model_commit"] == OLD
     hub.main = NEW
     floorline.text(*work, "--shard", "2/2", "--output", second)
-    assert "the weights changed between them" in floorline.error("merge", first, second)
+    assert [result["model_commit"] for result in floorline.document("merge", first, second)["results"]] == [OLD, NEW]
+    hub.main, hub.folder = "c" * 40, copy_with_config(TINY_BERT, tmp_path / "newest", hidden_act="relu")
+    floorline.text(*work, "--shard", "2/2", "--output", second)
+    assert "the config changed between them" in floorline.error("merge", first, second)

@@ -143,6 +143,9 @@ def test_redirections_count(floorline, desk, line, message):
 
 def test_the_grid_files_of_a_merge_count(floorline, desk):
     grid = f"log_{str(TINY_BERT).replace('/', '-')}.csv"
+    stored = json.loads((desk / "1.json").read_text())
+    stored["results"][0]["baselines"] = [{"name": name, "latency_us": {"median": 1}} for name in ("eager", "compile")]
+    (desk / "1.json").write_text(json.dumps(stored))
     merge = ["merge", "1.json", "2.json", "--grid-csv"]
     assert f"would replace --csv {grid}" in floorline.error(*merge, "--csv", grid, cwd=desk)
     floorline.text(*merge, "--csv", "other.csv", cwd=desk)

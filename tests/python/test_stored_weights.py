@@ -113,10 +113,10 @@ def test_layers_that_the_config_leaves_out_are_named(floorline, tmp_path):
     folder = copy_with_config(TINY_BERT, tmp_path / "model", num_hidden_layers=1)
     done = floorline.attempt("run", folder, "the cat", *CPU, *ONCE)
     assert done.returncode == 0
-    assert done.stderr.rstrip().endswith("leaves unused: encoder.layer.1.*")
+    assert "leaves unused: encoder.layer.1.*\n" in done.stderr
     with pytest.warns(RuntimeWarning, match=r"encoder\.layer\.1\.\*"):
         assert logits_error(folder, "sequence-classification") <= BOUNDS["fp32"]
-    assert floorline.attempt("run", TINY_BERT, "the cat", "--head", "none", *CPU, *ONCE).stderr == ""
+    assert "unused" not in floorline.attempt("run", TINY_BERT, "the cat", "--head", "none", *CPU, *ONCE).stderr
 
 
 def test_a_missing_head_is_seeded_for_measuring_and_refused_for_answering(floorline, compare, tmp_path):

@@ -47,9 +47,18 @@ def test_the_check_of_nesting_refuses_an_overlap():
 
 
 @KINDS_OF_WORK
-@pytest.mark.parametrize("options", ["", "--launch graph", "--trace-for hta", "--probe events --fuse off"])
+@pytest.mark.parametrize("options", ["", "--trace-for hta", "--probe events --fuse off"])
 def test_spans_nest(either, tmp_path, work, options):
-    trace = Trace(either, tmp_path, *work, *options.split(), "--schedule", "0,0,2,1")
+    assert_spans_nest(either, tmp_path, *work, *options.split())
+
+
+@KINDS_OF_WORK
+def test_spans_nest_in_a_graph(emulated, tmp_path, work):
+    assert_spans_nest(emulated, tmp_path, *work, "--launch", "graph")
+
+
+def assert_spans_nest(program, folder, *arguments):
+    trace = Trace(program, folder, *arguments, "--schedule", "0,0,2,1")
     assert re.fullmatch(r".+_\d+\.\d+\.pt\.trace\.json", trace.file.name)
     assert len(trace.of("user_annotation")) == 2
     check_nesting(trace.events)

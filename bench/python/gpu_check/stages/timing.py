@@ -32,7 +32,7 @@ def speed(host: Host) -> list[Step]:
 def timed_plans(host: Host, *options: str) -> list[Step]:
     steps = []
     for work in host.works:
-        padding = [] if work.new_tokens else ["--padding", "compute"]  # As in compare, so that the plan is the same.
+        padding = ["--padding", "compute"] * bool(work.seq and not work.new_tokens)  # So that the plan is compare's.
         arguments = [*host.arguments(work), *padding, *options, *ONCE * host.is_rehearsal]
         steps.append(Step(name_of(work), host.floorline("bench", *arguments, "--output", RESULT), 20))
     return steps
