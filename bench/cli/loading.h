@@ -16,7 +16,7 @@ std::shared_ptr<const Device> announce_device(const Options& options);
 // From the cache, or measured and put there. None for the emulator.
 std::optional<Ceilings> ceilings_of(const Device& device, const Options& options);
 
-// `known`, or higher ones if the runs have beaten those. This may take as much memory as a model does.
+// `known`, or higher ones if the runs have beaten those.
 std::optional<Ceilings> ceilings_after(const Achieved& runs, const std::optional<Ceilings>& known, const Device& device,
                                        Precision precision);
 

@@ -30,9 +30,10 @@ ProfileReport take_profile(const Options& options, const std::shared_ptr<const D
   variants.check();
   if (options.trace_folder) check_trace_size(*runner, options.trace_schedule);
   SavedOutputs saved(options);
+  const Schedule schedule{
+      .warmup = options.warmup, .runs = options.runs, .is_evidence = writes_json && !nvtx_tool_attached()};
   ProfileReport report{.fingerprint = fingerprint,
-                       .result = measure_workload(setup, *runner, workload,
-                                                  {.warmup = options.warmup, .runs = options.runs}, probe, saved),
+                       .result = measure_workload(setup, *runner, workload, schedule, probe, saved),
                        .view = options.view,
                        .sections = options.sections};
   saved.write();

@@ -45,10 +45,10 @@ class Server {
 
   Json answer(const Json& request) {
     static const std::map<std::string, Json (Server::*)(const Json&)> kActions{
-        {"describe", &Server::describe}, {"load", &Server::load},      {"outputs", &Server::outputs},
-        {"time", &Server::time},         {"clocks", &Server::clocks},  {"measure", &Server::measure},
-        {"profile", &Server::profile},   {"trace", &Server::trace},    {"layers", &Server::layers},
-        {"memory", &Server::memory},     {"outline", &Server::outline}};
+        {"describe", &Server::describe}, {"load", &Server::load},       {"outputs", &Server::outputs},
+        {"time", &Server::time},         {"clocks", &Server::clocks},   {"measure", &Server::measure},
+        {"profile", &Server::profile},   {"trace", &Server::trace},     {"layers", &Server::layers},
+        {"memory", &Server::memory},     {"outline", &Server::outline}, {"gauge", &Server::gauge_machine}};
     try {
       return (this->*kActions.at(request.at("do")))(request);
     } catch (const std::bad_alloc&) {
@@ -175,6 +175,14 @@ class Server {
             {"performance_state", or_null(now.performance_state)}};
   }
 
+  // For the runs of "time", which lie between this request and the next like it.
+  Json gauge_machine(const Json&) {
+    if (!is_worth_gauging(device_->info(), options_.runs)) return Json::object();
+    const Rates now = gauge(*device_);
+    machine_speed_ = lower_of(now, machine_speed_.value_or(now));
+    return Json::object();
+  }
+
   Json memory(const Json&) {
     const Plan& plan = runner_->plan();
     const auto fixed_bytes = static_cast<int64_t>(runner_->model().weight_bytes() + plan.workspace_bytes);
@@ -191,7 +199,8 @@ class Server {
   // Only a probe can tell a training step's two passes apart.
   Json measure(const Json&) {
     const Probe usual = options_.backward ? least_disturbing_probe(options_, device_->info()) : Probe::kNone;
-    return measure_with({.warmup = options_.warmup, .runs = options_.runs}, options_.probe.value_or(usual));
+    return measure_with({.warmup = options_.warmup, .runs = options_.runs, .is_evidence = !nvtx_tool_attached()},
+                        options_.probe.value_or(usual));
   }
 
   Json profile(const Json& request) {
@@ -210,9 +219,9 @@ class Server {
   Json measure_with(const Schedule& schedule, Probe probe, const std::optional<Ceilings>& settled = {}) {
     SavedOutputs nothing_saved(options_);
     result_ = measure_workload(result_.setup, *runner_, workload_, schedule, probe, nothing_saved);
-    Json surroundings = environment({});  // Before measuring ceilings, which would count in the process's peak.
+    if (machine_speed_) result_.measurement.conditions.machine_speed = machine_speed_;
     result_.setup.ceilings = settled ? settled : checked_ceilings();
-    surroundings["ceilings"] = ceilings_json(result_.setup.ceilings);
+    const Json surroundings = environment(result_.setup.ceilings);
     Json json, modules = Json::array();
     if (probe == Probe::kEvents || probe == Probe::kCupti) {
       const Profile profile = make_profile(*runner_, result_);
@@ -247,6 +256,7 @@ class Server {
   Workload workload_;
   std::unique_ptr<Runner> runner_;
   std::map<const Phase*, double> fastest_pass_us_;  // In "time".
+  std::optional<Rates> machine_speed_;
   Result result_;
 };
 

@@ -117,7 +117,7 @@ void diff_command(const Options& options) {
       fail("{} is a sweep that has not finished. Run it again to resume.", options.result_files[1]);
     if (diff.at("cannot_tell") == true)
       throw Inconclusive(
-          "cannot tell whether there is a slow-down. Measure the noisy result again on a quiet machine, with no more "
+          "cannot tell whether there is a slow-down. Measure again on a quiet machine, with no more "
           "--threads than there are idle processors, and at least 5 --runs.");
   });
 }

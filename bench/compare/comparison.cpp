@@ -28,7 +28,11 @@ Rounds time_sides(Contest& contest, const Job& job, const ComparisonOptions& opt
     return std::exchange(before, throttles) != throttles ||
            (options.on_gpu && contest.ask(ours, {{"do", "clocks"}}).at("throttled").get<bool>());
   };
-  return take_rounds(contest.sides(), rounds);
+  const auto gauge_machine = [&] { contest.ask(contest.floorline(), {{"do", "gauge"}}); };
+  gauge_machine();
+  const Rounds taken = take_rounds(contest.sides(), rounds);
+  gauge_machine();
+  return taken;
 }
 
 Json times_of(const Side& side) {

@@ -5,7 +5,8 @@
 namespace floorline {
 namespace {
 
-constexpr double kShortestStepUs = 20;  // Under that, a probe's own error shows.
+constexpr double kShortestStepUs = 20;        // Under that, a probe's own error shows.
+constexpr double kSureShareOfAGauging = 0.9;  // It is a measurement like the ceilings' own, and wanders as they do.
 
 // As large as the buffer that the bandwidth is measured with.
 bool outgrows_cache(int64_t bytes, const DeviceInfo& device) {
@@ -43,6 +44,8 @@ void Achieved::add_kernel(const Op& op, const Cost& cost, double hot_us, double 
 void Achieved::add(const Runner& runner, const Measurement& measurement) {
   if (!measurement.times) return;
   was_busy = measurement.conditions.cpu_wait.is_busy();
+  if (const std::optional<Rates>& speed = measurement.conditions.machine_speed)
+    lift(seen, {kSureShareOfAGauging * speed->flops_per_second, kSureShareOfAGauging * speed->bytes_per_second});
   for (size_t i = 0; i < runner.phases().size(); ++i) {
     const Phase& phase = runner.phases()[i];
     const Plan& plan = phase.plan();

@@ -4,12 +4,7 @@
 
 namespace floorline {
 
-struct Rates {
-  double flops_per_second = 0;
-  double bytes_per_second = 0;  // Only of work that is too large for the cache.
-};
-
-// The highest rates in a model's runs, to hold against the ceilings.
+// The highest rates in a model's runs, to hold against the ceilings. Bytes count only where they cannot be in cache.
 struct Achieved {
   Rates seen;    // Of any pass or step. Winograd's method, causal attention or a plugin may do less than is counted.
   Rates proven;  // Of those that do all of it: floorline's own GEMMs, and whole passes that stream their weights.

@@ -28,7 +28,8 @@ void raise_to(const Ceilings& other, double margin, Ceilings& ceilings) {
 // A GPU's are timed by events, which the host's delays do not reach.
 Ceilings measure_ceilings_now(const Device& device, Precision precision) {
   const CpuWaitMeter meter;
-  Ceilings ceilings = device.measure_ceilings(precision);
+  Ceilings ceilings;
+  leave_out_of_peak_memory([&] { ceilings = device.measure_ceilings(precision); });
   ceilings.was_busy =
       device.info().kind == DeviceKind::kCpu ? meter.so_far().is_busy() : device.clocks().value_or(Clocks{}).throttled;
   ceilings.date = utc_date();

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "floorline_commit.h"
@@ -11,13 +12,15 @@
 namespace floorline {
 namespace {
 
+int64_t earlier_peak_bytes = 0;
+
 // Not getrusage(), whose peak starts at that of the process that launched this one.
 int64_t peak_resident_bytes() {
   std::ifstream status("/proc/self/status");
   int64_t kibibytes = 0;
   for (std::string word; status >> word;)
     if (word == "VmHWM:") status >> kibibytes;
-  return kibibytes * 1024;
+  return std::max(kibibytes * 1024, earlier_peak_bytes);
 }
 
 std::string slurm_job() {
@@ -29,7 +32,17 @@ std::string slurm_job() {
 
 std::string utc_date() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
 
-void forget_peak_memory() { std::ofstream("/proc/self/clear_refs") << 5; }
+void forget_peak_memory() {
+  earlier_peak_bytes = 0;
+  std::ofstream("/proc/self/clear_refs") << 5;
+}
+
+void leave_out_of_peak_memory(const std::function<void()>& work) {
+  const int64_t peak_bytes = peak_resident_bytes();
+  work();
+  forget_peak_memory();
+  earlier_peak_bytes = peak_bytes;
+}
 
 Environment describe_environment(const Device& device, std::vector<std::string> command,
                                  std::optional<Ceilings> ceilings) {

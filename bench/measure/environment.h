@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -31,6 +32,7 @@ std::string utc_date();  // Now, as in ISO 8601.
 
 // Starts the process's peak anew, after work that is not the model's.
 void forget_peak_memory();
+void leave_out_of_peak_memory(const std::function<void()>& work);  // And keeps the peak from before it.
 
 Environment describe_environment(const Device& device, std::vector<std::string> command,
                                  std::optional<Ceilings> ceilings);

@@ -70,7 +70,10 @@ Measurement measure(Runner& runner, const Schedule& schedule, Probe probe) {
   if (probe != Probe::kNone)
     if (const std::optional<int64_t> used = device.used_bytes())
       measurement.memory.context_bytes = *used - static_cast<int64_t>(measurement.memory.peak_bytes());
+  const bool gauges = schedule.is_evidence && is_worth_gauging(device.info(), schedule.runs);
+  const Rates speed_before = gauges ? gauge(device) : Rates{};
   device.info().emulated ? run_untimed(runner, measurement) : take_times(runner, schedule, measurement);
+  if (gauges) measurement.conditions.machine_speed = lower_of(speed_before, gauge(device));
   return measurement;
 }
 

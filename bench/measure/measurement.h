@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bench/measure/cpu_wait.h"
+#include "bench/measure/gauge.h"
 #include "bench/measure/run_times.h"
 #include "bench/measure/sampling.h"
 #include "bench/measure/statistics.h"
@@ -36,7 +37,8 @@ struct Conditions {
   bool keeps_throttled = false;
   bool only_throttled = false;
   std::optional<Clocks> clocks;
-  CpuWait cpu_wait;  // During the runs that count.
+  std::optional<Rates> machine_speed;  // The lower of two gaugings, before and after the runs.
+  CpuWait cpu_wait;                    // During the runs that count.
 };
 
 struct Memory {

@@ -13,6 +13,7 @@ constexpr double kTargetNoise = 0.005;
 constexpr double kSettledChange = 0.02;
 constexpr double kBlockSeconds = 0.02;
 constexpr int kMostDefaultRuns = 10'000;
+constexpr int kMostAttempts = 3;
 
 // At least one round.
 std::vector<double> run_block(const Round& round, double seconds, int most_rounds) {
@@ -32,14 +33,18 @@ Samples choose_samples(const std::vector<bool>& is_throttled) {
   return samples;
 }
 
+Summary summarize_kept(const std::vector<double>& times, const Samples& samples) {
+  std::vector<double> kept(samples.kept.size());
+  std::ranges::transform(samples.kept, kept.begin(), [&](size_t round) { return times[round]; });
+  return summarize(kept);
+}
+
 bool has_enough(const Schedule& schedule, const std::vector<double>& times, const Samples& samples, double seconds) {
   if (std::ssize(times) < schedule.least_runs) return false;
   if (seconds >= schedule.budget_seconds) return true;
   // A short burst of runs can agree by luck, while the machine's speed drifts over longer times.
   if (seconds < schedule.budget_seconds / 5 || samples.kept.size() < 10) return false;
-  std::vector<double> kept(samples.kept.size());
-  std::ranges::transform(samples.kept, kept.begin(), [&](size_t round) { return times[round]; });
-  return summarize(kept).noise <= kTargetNoise;
+  return summarize_kept(times, samples).noise <= kTargetNoise;
 }
 
 }  // namespace
@@ -72,6 +77,19 @@ Samples take_samples(const Schedule& schedule, const Round& round, const std::fu
     if (!schedule.runs && has_enough(schedule, times, choose_samples(is_throttled), watch.seconds())) break;
   }
   return choose_samples(is_throttled);
+}
+
+Samples take_steady_samples(const Schedule& schedule, const Round& round, const std::function<bool()>& throttled,
+                            const std::function<bool()>& is_busy) {
+  std::vector<double> times;
+  for (int attempt = 1;; ++attempt) {
+    const size_t first = times.size();
+    Samples samples = take_samples(schedule, [&] { return times.emplace_back(round()); }, throttled);
+    for (size_t& index : samples.kept) index += first;
+    if (!schedule.is_evidence || schedule.runs || attempt == kMostAttempts ||
+        !summarize_kept(times, samples).is_wide() || is_busy())
+      return samples;
+  }
 }
 
 }  // namespace floorline

@@ -23,6 +23,8 @@ struct Schedule {
   std::optional<int> runs;    // By default, until the noise is under 0.5% or the budget is spent.
   double budget_seconds = 3;
   int least_runs = 5;
+  bool is_evidence =
+      false;  // For a result that diff may read: scattered runs are taken again, and the machine is gauged.
 };
 
 // Times each thing once, and returns the time whose noise decides when to stop.
@@ -41,5 +43,10 @@ struct Samples {
 
 // `throttled` is asked every 20 ms or so, and its answer holds for the rounds since it was last asked.
 Samples take_samples(const Schedule& schedule, const Round& round, const std::function<bool()>& throttled);
+
+// The same, but default runs that are scattered are taken again, up to twice, unless `is_busy` says that it is no use.
+// Rounds are numbered through all the attempts.
+Samples take_steady_samples(const Schedule& schedule, const Round& round, const std::function<bool()>& throttled,
+                            const std::function<bool()>& is_busy);
 
 }  // namespace floorline

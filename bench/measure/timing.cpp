@@ -76,16 +76,17 @@ std::vector<Turn> take_turns(Runner& runner, const Schedule& schedule, const Kin
   Samples samples;
   const auto sample = [&] {
     const CpuWaitMeter meter;
-    samples = take_samples(schedule, round, [&] {
+    const auto is_throttled = [&] {
       conditions.clocks = device.clocks();
       return conditions.clocks && conditions.clocks->throttled;
-    });
+    };
+    samples = take_steady_samples(schedule, round, is_throttled, [&] { return meter.so_far().is_busy(); });
     conditions.cpu_wait.add(meter.so_far());
   };
   kinds.are_shown ? as_measured(device, sample) : sample();
   conditions.throttled_runs += samples.throttled_runs;
   conditions.keeps_throttled |= samples.keeps_throttled;
-  conditions.only_throttled |= samples.throttled_runs == std::ssize(turns);
+  conditions.only_throttled |= samples.keeps_throttled && samples.throttled_runs == std::ssize(samples.kept);
 
   std::vector<Turn> kept;
   kept.reserve(samples.kept.size());

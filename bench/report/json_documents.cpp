@@ -16,6 +16,10 @@ Json json_of(const Ceilings& ceilings) {
           {"was_busy", ceilings.was_busy}};
 }
 
+Json json_of(const Rates& rates) {
+  return {{"flops_per_second", rates.flops_per_second}, {"bytes_per_second", rates.bytes_per_second}};
+}
+
 Json json_of(const Clocks& clocks) {
   return {{"processor_mhz", clocks.processor_mhz}, {"memory_mhz", clocks.memory_mhz}};
 }
@@ -54,6 +58,7 @@ Json conditions_json(const Result& result) {
           {"cache", "hot"},
           {"noisy", measurement.is_noisy()},
           {"cpu_wait_share", conditions.cpu_wait.share()},
+          {"machine_speed", json_of(conditions.machine_speed)},
           {"warmup_runs", conditions.warmup_runs},
           {"throttled_runs", conditions.throttled_runs},
           {"keeps_throttled_runs", conditions.keeps_throttled},
@@ -102,8 +107,6 @@ Json probing_json(const Measurement& measurement) {
 }
 
 }  // namespace
-
-Json ceilings_json(const std::optional<Ceilings>& ceilings) { return json_of(ceilings); }
 
 std::optional<Ceilings> ceilings_from(const Json& json) {
   if (json.is_null()) return std::nullopt;

@@ -13,7 +13,6 @@ namespace floorline {
 // What the documents of several commands share.
 Json new_document(const Environment& environment, std::string_view kind);
 Json result_json(const Result& result);
-Json ceilings_json(const std::optional<Ceilings>& ceilings);
 std::optional<Ceilings> ceilings_from(const Json& json);
 Json fingerprint_json(const Fingerprint& fingerprint, const Json& baseline_versions = {});
 Json summary_json(const std::optional<Summary>& summary);

@@ -14,6 +14,7 @@ namespace floorline {
 namespace {
 
 constexpr double kStandardErrors = 2.58;  // 99%.
+constexpr double kClearSpeedUp = 0.85;    // Of the machine. The gauge itself wanders by less.
 
 struct Timed {
   double us = 0;
@@ -34,26 +35,27 @@ struct Timed {
   }
 };
 
-// What makes each side's times no evidence, if anything does.
-struct Doubts {
-  std::string before, after;
-
-  std::string text() const {
-    if (before == after) return before.empty() ? "" : "each result " + before;
-    return before.empty() ? "the second result " + after : "the first result " + before;
-  }
-};
-
+// The verdict on a change in one point's times.
 struct Judge {
   double threshold = 0;
-  Doubts doubts;
+  std::string doubt_before, doubt_after;
+  Drift drift;
 
   // Noise only adds time. So it cannot make the second result look good, but it can make the first hide anything.
-  const char* verdict(double before_us, double change_us, double noise_us) const {
-    if (!doubts.before.empty() || (!doubts.after.empty() && change_us > threshold * before_us)) return kCannotTell;
+  const char* verdict(double before_us, double after_us, double noise_us) const {
+    const double allowed_us = (1 + threshold) * before_us, change_us = after_us - before_us;
+    if (!doubt_before.empty() || (!doubt_after.empty() && after_us > allowed_us)) return kCannotTell;
+    if (change_us > noise_us && after_us > allowed_us)
+      return after_us > drift.most * allowed_us ? "slower" : kCannotTell;
+    if (drift.least < kClearSpeedUp && after_us > drift.least * allowed_us) return kCannotTell;
     if (std::abs(change_us) <= noise_us) return "within the noise";
     if (std::abs(change_us) <= threshold * before_us) return "within the threshold";
-    return change_us > 0 ? "slower" : "faster";
+    return after_us < drift.least * (1 - threshold) * before_us ? "faster" : "within the noise";
+  }
+
+  std::string doubt() const {
+    if (doubt_before == doubt_after) return doubt_before.empty() ? drift.text() : "each result " + doubt_before;
+    return doubt_before.empty() ? "the second result " + doubt_after : "the first result " + doubt_before;
   }
 };
 
@@ -67,7 +69,7 @@ Json change_json(const Timed& before, const Timed& after, const Judge& judge) {
           {"after_us", after.us},
           {"change_us", change_us},
           {"noise_us", noise_us},
-          {"verdict", judge.verdict(before.us, change_us, noise_us)}};
+          {"verdict", judge.verdict(before.us, after.us, noise_us)}};
 }
 
 using Steps = std::map<std::string, Timed>;
@@ -153,7 +155,8 @@ Json diff_timed_point(const Json& before, const Json& after, double threshold) {
   const bool is_one_measurement = field(before, "latency_us").contains("samples") &&
                                   field(before, "latency_us", "samples") == field(after, "latency_us", "samples");
   const auto judge_by = [&](const auto& doubt_of) {
-    return Judge{threshold, is_one_measurement ? Doubts{} : Doubts{doubt_of(before), doubt_of(after)}};
+    return is_one_measurement ? Judge{threshold}
+                              : Judge{threshold, doubt_of(before), doubt_of(after), Drift::between(before, after)};
   };
   const Judge of_point = judge_by(doubt_about), of_layers = judge_by(doubt_about_layers);
   const Timed old_time = Timed::of(*median_us(before), before.at("latency_us"));
@@ -167,7 +170,7 @@ Json diff_timed_point(const Json& before, const Json& after, double threshold) {
   };
   const bool is_slower = is_or_has_layer("slower"), is_in_doubt = !is_slower && is_or_has_layer(kCannotTell);
   point.update({{"is_slower", is_slower},
-                {"doubt", is_in_doubt ? Json(of_layers.doubts.text()) : Json()},
+                {"doubt", is_in_doubt ? Json(of_layers.doubt()) : Json()},
                 {"differences", list_differences(before, after)},
                 {"swaps", diff_swaps(old_steps, new_steps, of_layers)},
                 {"layers", layers}});

@@ -72,6 +72,25 @@ TEST(Sampling, KeepsEveryRunIfMostAreThrottled) {
   EXPECT_THAT(samples_of("x"), FieldsAre(ElementsAre(0), 1, true));
 }
 
+// Each attempt takes 4 runs.
+std::vector<size_t> kept_of(const std::vector<double>& times, bool is_busy, std::optional<int> runs = {}) {
+  const test::FakeClock clock;
+  const auto planted = [&, next = size_t{0}]() mutable {
+    std::this_thread::sleep_for(std::chrono::milliseconds(21));
+    return times.at(next++);
+  };
+  const Schedule schedule{.runs = runs, .budget_seconds = 0, .least_runs = 4, .is_evidence = true};
+  return take_steady_samples(schedule, planted, never, [&] { return is_busy; }).kept;
+}
+
+TEST(Sampling, TakesScatteredRunsAgainUpToTwiceUnlessThatIsNoUse) {
+  EXPECT_THAT(kept_of({5, 5, 5, 5}, false), ElementsAre(0, 1, 2, 3));
+  EXPECT_THAT(kept_of({5, 5, 9, 9, 5, 5, 5, 5}, false), ElementsAre(4, 5, 6, 7));
+  EXPECT_THAT(kept_of({5, 5, 9, 9, 5, 5, 9, 9, 5, 5, 9, 9}, false), ElementsAre(8, 9, 10, 11));
+  EXPECT_THAT(kept_of({5, 5, 9, 9}, true), ElementsAre(0, 1, 2, 3));
+  EXPECT_THAT(kept_of({5, 5, 9, 9}, false, 4), ElementsAre(0, 1, 2, 3));
+}
+
 TEST(Format, RoundsIntoTheNextUnit) {
   EXPECT_EQ(format_duration(999.7), "1.00 ms");
   EXPECT_EQ(format_duration(11'432), "11.4 ms");

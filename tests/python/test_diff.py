@@ -78,6 +78,36 @@ def test_noise_is_no_evidence_of_a_change_or_of_none(diff, cause, noisy, us, ver
     assert (f"cannot tell: {noisy} {cause}" in done.stdout) == ("quiet machine" in done.stderr) == (status == 3)
 
 
+@pytest.mark.parametrize("rate", ["flops_per_second", "bytes_per_second"])
+@pytest.mark.parametrize(
+    ("speed", "us", "verdict"),
+    [
+        (1 / 1.3, 1300, "cannot tell"),
+        (1 / 1.3, 1000, "within the noise"),
+        (1 / 1.1, 1300, "slower"),
+        (1.3, 1000, "cannot tell"),
+        (1.3, 1300, "slower"),
+        (1.3, 770, "within the noise"),
+        (1.3, 500, "faster"),
+        (1.1, 1000, "within the noise"),
+    ],
+)
+def test_a_slow_spell_of_the_machine_is_not_the_programs(diff, rate, speed, us, verdict):
+    usual = {"flops_per_second": 1e11, "bytes_per_second": 1e11}
+    after = result({"a": us}, machine_speed=usual | {rate: speed * 1e11})
+    [point] = json.loads(diff([result({"a": 1000}, machine_speed=usual)], [after], "--json").stdout)["results"]
+    doubt = "the machine's own speed moved by 30% between them" if verdict == "cannot tell" else None
+    assert (point["verdict"], point["doubt"]) == (verdict, doubt)
+
+
+@pytest.mark.parametrize("command", [["profile"], ["bench"], ["compare", "--against", "floorline"]], ids=lambda c: c[0])
+def test_a_result_has_the_machines_speed_and_not_the_gauges_memory(floorline, command):
+    document = floorline.document(*command, TINY_BERT, *CPU, "--warmup", 0, "--runs", 5, "--tune", "off")
+    [point] = document.get("results", [document])
+    assert min(point["machine_speed"].values()) > 0
+    assert point["environment"]["process_peak_bytes"] < 128 << 20
+
+
 def test_few_or_scattered_runs_are_noisy_without_being_marked(diff):
     before, lone = [result({"a": 1000})], result({"a": 2000}, 0)
     lone["latency_us"]["count"] = 1
