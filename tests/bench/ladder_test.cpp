@@ -127,7 +127,8 @@ TEST(Ladder, LayersAreJoinedByNameAndScaledToTheUnprofiledTimes) {
       ladder_by_layer(rungs, climb_down(rungs), {eager, ours(1, 3), ours(1, 1), ours(3, 1), ours(3, 1)});
   EXPECT_EQ(layers[0]["pytorch_us"], 3000);
   EXPECT_EQ(layers[1], Json::parse(R"({
-    "name": "a", "pytorch_us": 1325, "floorline_us": 255, "op_calls": 12, "kernels": 6, "fused_into": null,
+    "name": "a", "kind": null, "range": null,
+    "pytorch_us": 1325, "floorline_us": 255, "op_calls": 12, "kernels": 6, "fused_into": null,
     "parts_us": {"framework": 1050, "launch": 100, "kernel_difference": 50, "missing_fusion": -25,
                  "kernel_choice": -105, "padding": null, "distance_to_floor": 245, "floor": 10}})"));
 }
