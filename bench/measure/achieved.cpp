@@ -8,14 +8,15 @@ namespace {
 constexpr double kShortestStepUs = 20;        // Under that, a probe's own error shows.
 constexpr double kSureShareOfAGauging = 0.9;  // It is a measurement like the ceilings' own, and wanders as they do.
 
-// As large as the buffer that the bandwidth is measured with.
+// As large as the buffer that the bandwidth is measured with. A virtual machine may claim its whole host's cache.
 bool outgrows_cache(int64_t bytes, const DeviceInfo& device) {
-  return bytes >= (device.kind == DeviceKind::kCuda ? 8 * device.cache_bytes
-                                                    : std::max<int64_t>(4 * device.cache_bytes, 128 << 20));
+  if (device.kind == DeviceKind::kCuda) return bytes >= 8 * device.cache_bytes;
+  return bytes >= std::clamp<int64_t>(4 * device.cache_bytes, 128 << 20, 256 << 20);
 }
 
+// Work of half that size is reason enough to measure again.
 Rates rates_of(const Cost& cost, double us, const DeviceInfo& device) {
-  return {1e6 * cost.flops / us, outgrows_cache(cost.bytes, device) ? 1e6 * cost.bytes / us : 0};
+  return {1e6 * cost.flops / us, outgrows_cache(2 * cost.bytes, device) ? 1e6 * cost.bytes / us : 0};
 }
 
 void lift(Rates& highest, const Rates& other) {
@@ -31,7 +32,8 @@ void Achieved::add_pass(const Runner& runner, const Phase& phase, double fastest
   const Cost cost = count_cost(phase.plan(), phase.attended_pairs).whole;
   const Rates rates = rates_of(cost, fastest_us, runner.model().device().info());
   lift(seen, rates);
-  if (std::ranges::none_of(phase.plan().steps, is_of_plugin))
+  if (outgrows_cache(cost.bytes, runner.model().device().info()) &&
+      std::ranges::none_of(phase.plan().steps, is_of_plugin))
     lift(proven, {.bytes_per_second = rates.bytes_per_second});
 }
 

@@ -84,7 +84,9 @@ def test_every_baseline_runs_a_masked_batch_or_says_why_not(every_baseline):
     from baselines.modes import MODES
 
     assert [side["name"] for side in document["baselines"]] == list(MODES)
-    assert_all_agree(result, refused=NOT_FOR_A_CPU_PASS, on_other_batches=["floorline, unpadded"])  # Its mask has holes.
+    assert_all_agree(
+        result, refused=NOT_FOR_A_CPU_PASS, on_other_batches=["floorline, unpadded"]
+    )  # Its mask has holes.
     assert re.search(r"^cuda-graph +not run: it needs a GPU\.$", text, re.M)
     assert (result["padding"], result["computed_tokens"]) == ("compute", 21)
     for side in result["baselines"]:
