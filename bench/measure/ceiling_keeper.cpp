@@ -23,10 +23,8 @@ void raise_to(const Ceilings& other, double margin, Ceilings& ceilings) {
   ceilings.was_busy &= other.was_busy;
 }
 
-}  // namespace
-
 // A GPU's are timed by events, which the host's delays do not reach.
-Ceilings measure_ceilings_now(const Device& device, Precision precision) {
+Ceilings measure_once(const Device& device, Precision precision) {
   const CpuWaitMeter meter;
   Ceilings ceilings;
   leave_out_of_peak_memory([&] { ceilings = device.measure_ceilings(precision); });
@@ -34,6 +32,15 @@ Ceilings measure_ceilings_now(const Device& device, Precision precision) {
       device.info().kind == DeviceKind::kCpu ? meter.so_far().is_busy() : device.clocks().value_or(Clocks{}).throttled;
   ceilings.date = utc_date();
   return ceilings;
+}
+
+}  // namespace
+
+// The first try may only have met a moment's work of another process.
+Ceilings measure_ceilings_now(const Device& device, Precision precision) {
+  Ceilings first = measure_once(device, precision);
+  if (!first.was_busy) return first;
+  return measure_once(device, precision);
 }
 
 Ceilings CeilingKeeper::current(bool remeasure) const {
