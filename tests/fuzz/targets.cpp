@@ -134,7 +134,7 @@ void fuzz_results(const fs::path& folder, std::string_view bytes) {
   const fs::path file = put_file(folder / "result.json", bytes);
   const Json document = read_results(file);
   const auto attempt = [&](const std::function<void()>& use) { allowing_errors([&] { using_results(file, use); }); };
-  attempt([&] { report_page(document.at("results"), ""); });
+  attempt([&] { report_page(document.at("results"), {}); });
   attempt([&] { diff_text(diff_results(document, document, 0.05)); });
   attempt([&] {
     SweepRecord record = SweepRecord::of_all_shards(document);
