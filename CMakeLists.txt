@@ -20,6 +20,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 
+add_subdirectory(base)
 add_subdirectory(weights)
 add_subdirectory(tokenizer)
 add_subdirectory(kernels)

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "weights/embedded_file.h"
+#include "base/embedded_file.h"
 
 namespace floorline {
 

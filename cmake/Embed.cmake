@@ -11,7 +11,7 @@ function(floorline_embed target function)
 #include <initializer_list>
 #include <span>
 
-#include "weights/embedded_file.h"
+#include "base/embedded_file.h"
 
 namespace floorline {
 

@@ -6,8 +6,8 @@
 #include <array>
 #include <memory>
 
+#include "base/error.h"
 #include "tokenizer/unicode.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <queue>
 
+#include "base/error.h"
 #include "tokenizer/byte_level.h"
 #include "tokenizer/setting.h"
 #include "tokenizer/unicode.h"
 #include "tokenizer/vocabulary.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/error.h"
 #include "tokenizer/unicode.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

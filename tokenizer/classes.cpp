@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/error.h"
 #include "tokenizer/bert_text.h"
 #include "tokenizer/byte_level.h"
 #include "tokenizer/byte_pairs.h"
@@ -14,7 +15,6 @@
 #include "tokenizer/special_tokens.h"
 #include "tokenizer/unigram.h"
 #include "tokenizer/word_piece.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

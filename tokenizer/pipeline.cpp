@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/error.h"
 #include "tokenizer/bert_text.h"
 #include "tokenizer/classes.h"
 #include "tokenizer/description.h"
 #include "tokenizer/word_cache.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

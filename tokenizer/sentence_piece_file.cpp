@@ -2,9 +2,9 @@
 
 #include <cstring>
 
+#include "base/error.h"
+#include "base/whole_file.h"
 #include "tokenizer/unicode.h"
-#include "weights/error.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "weights/error.h"
-#include "weights/json_file.h"
+#include "base/error.h"
+#include "base/json_file.h"
 
 namespace floorline {
 namespace {

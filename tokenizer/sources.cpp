@@ -1,6 +1,6 @@
 #include "tokenizer/sources.h"
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline {
 

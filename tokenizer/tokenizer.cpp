@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/error.h"
 #include "tokenizer/byte_level.h"
 #include "tokenizer/pipeline.h"
 #include "tokenizer/truncation.h"
 #include "tokenizer/unicode.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline {
 namespace {

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <span>
 
+#include "base/error.h"
 #include "tokenizer/metaspace.h"
 #include "tokenizer/unicode.h"
 #include "tokenizer/vocabulary.h"
-#include "weights/error.h"
 
 // The library sums scores in float and transformers in double. Two things here make up for its rounding: a long word
 // goes to it in parts, and pieces that could change places are put in transformers' order.

@@ -1,8 +1,8 @@
 #include "tokenizer/word_piece.h"
 
+#include "base/error.h"
 #include "tokenizer/unicode.h"
 #include "tokenizer/vocabulary.h"
-#include "weights/error.h"
 
 namespace floorline {
 

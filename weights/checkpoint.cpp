@@ -7,9 +7,9 @@
 #include <set>
 #include <utility>
 
-#include "weights/error.h"
-#include "weights/inner_path.h"
-#include "weights/json_file.h"
+#include "base/error.h"
+#include "base/inner_path.h"
+#include "base/json_file.h"
 #include "weights/safetensors.h"
 
 namespace floorline {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "weights/error.h"
+#include "base/error.h"
 #include "weights/hub/repository.h"
 
 namespace floorline {

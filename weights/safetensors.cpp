@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
-#include "weights/error.h"
-#include "weights/json_file.h"
-#include "weights/lfs_pointer.h"
-#include "weights/whole_file.h"
+#include "base/error.h"
+#include "base/json_file.h"
+#include "base/lfs_pointer.h"
+#include "base/whole_file.h"
 
 namespace floorline {
 namespace {

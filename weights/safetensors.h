@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "weights/frozen_file.h"
-#include "weights/mapped_file.h"
+#include "base/frozen_file.h"
+#include "base/mapped_file.h"
 #include "weights/tensor.h"
 
 namespace floorline {

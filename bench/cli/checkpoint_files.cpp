@@ -8,11 +8,11 @@
 #include <set>
 #include <span>
 
-#include "weights/error.h"
+#include "base/error.h"
+#include "base/json_file.h"
+#include "base/whole_file.h"
 #include "weights/hub/name.h"
 #include "weights/hub/settings.h"
-#include "weights/json_file.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

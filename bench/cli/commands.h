@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/error.h"
 #include "bench/cli/options.h"
-#include "weights/error.h"
 
 namespace floorline {
 

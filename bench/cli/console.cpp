@@ -12,9 +12,9 @@
 #include <random>
 #include <utility>
 
+#include "base/error.h"
 #include "bench/report/format.h"
 #include "bench/sweep/interruption.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -1,9 +1,9 @@
 #include "bench/cli/copy_result.h"
 
+#include "base/error.h"
+#include "base/json_file.h"
+#include "base/whole_file.h"
 #include "bench/cli/destinations.h"
-#include "weights/error.h"
-#include "weights/json_file.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/whole_file.h"
 #include "bench/cli/console.h"
 #include "bench/results/csv.h"
 #include "bench/results/result_file.h"
 #include "bench/results/text.h"
-#include "weights/error.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "base/json_value.h"
 #include "bench/cli/options.h"
-#include "weights/json_value.h"
 
 namespace floorline {
 

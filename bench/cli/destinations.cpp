@@ -7,10 +7,10 @@
 #include <optional>
 #include <tuple>
 
+#include "base/error.h"
+#include "base/whole_file.h"
 #include "bench/cli/checkpoint_files.h"
 #include "bench/results/result_file.h"
-#include "weights/error.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

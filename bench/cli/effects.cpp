@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "bench/report/format.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -6,8 +6,8 @@
 #include <random>
 #include <thread>
 
-#include "weights/error.h"
-#include "weights/whole_file.h"
+#include "base/error.h"
+#include "base/whole_file.h"
 
 namespace floorline {
 namespace {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "weights/open_file.h"
+#include "base/open_file.h"
 
 namespace floorline {
 

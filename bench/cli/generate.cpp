@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/naming.h"
 #include "bench/cli/console.h"
 #include "bench/cli/effects.h"
 #include "bench/cli/measuring.h"
@@ -11,7 +12,6 @@
 #include "bench/report/format.h"
 #include "bench/report/text.h"
 #include "engine/answer/answer_json.h"
-#include "weights/naming.h"
 #include "weights/safetensors.h"
 
 namespace floorline {

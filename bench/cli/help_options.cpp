@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "weights/names.h"
+#include "base/names.h"
 
 namespace floorline {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/naming.h"
 #include "bench/cli/console.h"
 #include "bench/cli/training_labels.h"
 #include "bench/input/random_batch.h"
 #include "engine/runtime/generator.h"
-#include "weights/naming.h"
 #include "weights/safetensors.h"
 
 namespace floorline {

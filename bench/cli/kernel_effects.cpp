@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/error.h"
 #include "bench/cli/kernel_shapes.h"
 #include "kernels/workbench/shape_text.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/error.h"
 #include "bench/cli/loading.h"
 #include "bench/workbench/findings_report.h"
 #include "kernels/workbench/shape_text.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/names.h"
 #include "bench/cli/measuring.h"
 #include "kernels/workbench/shape_text.h"
-#include "weights/error.h"
-#include "weights/names.h"
 
 namespace floorline {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "bench/cli/console.h"
 #include "bench/cli/kernel_effects.h"
 #include "bench/cli/kernel_plugins.h"
@@ -10,7 +11,6 @@
 #include "bench/workbench/examine.h"
 #include "bench/workbench/findings_report.h"
 #include "kernels/workbench/shape_text.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/error.h"
 #include "bench/cli/commands.h"
 #include "bench/cli/console.h"
 #include "bench/cli/file_use.h"
@@ -7,7 +8,6 @@
 #include "bench/report/format.h"
 #include "bench/sweep/interruption.h"
 #include "weights/checkpoint.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

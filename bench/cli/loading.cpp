@@ -1,12 +1,12 @@
 #include "bench/cli/loading.h"
 
+#include "base/error.h"
 #include "bench/cli/console.h"
 #include "bench/cli/effects.h"
 #include "bench/cli/plugin_guard.h"
 #include "bench/measure/ceiling_keeper.h"
 #include "bench/measure/environment.h"
 #include "bench/report/format.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -1,13 +1,13 @@
 #include "bench/cli/measuring.h"
 
+#include "base/error.h"
+#include "base/whole_file.h"
 #include "bench/cli/console.h"
 #include "bench/cli/plugin_guard.h"
 #include "bench/report/format.h"
 #include "bench/report/text.h"
 #include "bench/report/trace.h"
 #include "engine/runtime/executor.h"
-#include "weights/error.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 

@@ -4,15 +4,15 @@
 
 #include <cstdlib>
 
+#include "base/error.h"
+#include "base/mapped_file.h"
+#include "base/temporary_folder.h"
+#include "base/whole_file.h"
 #include "bench/cli/console.h"
 #include "bench/cli/process.h"
 #include "bench/measure/timing.h"
 #include "bench/report/find_layer.h"
 #include "bench/report/format.h"
-#include "weights/error.h"
-#include "weights/mapped_file.h"
-#include "weights/temporary_folder.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

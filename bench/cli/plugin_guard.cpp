@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <set>
 
+#include "base/error.h"
 #include "kernels/workbench/plugin_call.h"
 #include "kernels/workbench/scrutiny.h"
 #include "kernels/workbench/shape_text.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

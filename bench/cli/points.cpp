@@ -2,10 +2,10 @@
 
 #include <zlib.h>
 
+#include "base/error.h"
 #include "bench/cli/console.h"
 #include "bench/cli/effects.h"
 #include "bench/cli/measuring.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

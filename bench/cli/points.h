@@ -3,8 +3,8 @@
 #include <deque>
 #include <vector>
 
+#include "base/json_value.h"
 #include "bench/cli/inputs.h"
-#include "weights/json_value.h"
 
 namespace floorline {
 

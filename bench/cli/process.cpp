@@ -11,8 +11,8 @@
 #include <memory>
 #include <sstream>
 
+#include "base/open_file.h"
 #include "bench/sweep/affinity.h"
-#include "weights/open_file.h"
 
 namespace floorline {
 

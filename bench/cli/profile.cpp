@@ -1,11 +1,11 @@
+#include "base/error.h"
+#include "base/whole_file.h"
 #include "bench/cli/commands.h"
 #include "bench/cli/console.h"
 #include "bench/cli/effects.h"
 #include "bench/cli/measuring.h"
 #include "bench/cli/nsight.h"
 #include "bench/measure/variant_use.h"
-#include "weights/error.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

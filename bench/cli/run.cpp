@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "base/error.h"
 #include "bench/cli/commands.h"
 #include "bench/cli/console.h"
 #include "bench/cli/effects.h"
@@ -14,7 +15,6 @@
 #include "bench/report/text.h"
 #include "engine/answer/answer_json.h"
 #include "engine/runtime/executor.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

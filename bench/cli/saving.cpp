@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "engine/runtime/executor.h"
-#include "weights/error.h"
 #include "weights/safetensors.h"
 
 namespace floorline {

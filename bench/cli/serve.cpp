@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "base/whole_file.h"
 #include "bench/cli/console.h"
 #include "bench/cli/effects.h"
 #include "bench/cli/measuring.h"
@@ -11,7 +12,6 @@
 #include "bench/sweep/channel.h"
 #include "engine/runtime/executor.h"
 #include "weights/safetensors.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

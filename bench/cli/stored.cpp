@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "base/error.h"
+#include "base/whole_file.h"
 #include "bench/cli/commands.h"
 #include "bench/cli/console.h"
 #include "bench/cli/delivery.h"
@@ -14,8 +16,6 @@
 #include "bench/results/page.h"
 #include "bench/results/result_file.h"
 #include "bench/sweep/record.h"
-#include "weights/error.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

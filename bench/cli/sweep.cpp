@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/temporary_folder.h"
 #include "bench/cli/commands.h"
 #include "bench/cli/console.h"
 #include "bench/cli/delivery.h"
@@ -18,7 +19,6 @@
 #include "bench/results/result_file.h"
 #include "bench/sweep/interruption.h"
 #include "weights/safetensors.h"
-#include "weights/temporary_folder.h"
 
 namespace floorline {
 namespace {

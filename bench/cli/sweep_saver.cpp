@@ -1,11 +1,11 @@
 #include "bench/cli/sweep_saver.h"
 
+#include "base/error.h"
+#include "base/whole_file.h"
 #include "bench/cli/console.h"
 #include "bench/measure/ceiling_cache.h"
 #include "bench/report/format.h"
 #include "bench/results/result_file.h"
-#include "weights/error.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

@@ -1,10 +1,10 @@
 #include "bench/cli/swept_work.h"
 
+#include "base/error.h"
 #include "bench/cli/checkpoint_files.h"
 #include "bench/cli/loading.h"
 #include "bench/report/json_parts.h"
 #include "bench/results/result_file.h"
-#include "weights/error.h"
 
 namespace floorline {
 

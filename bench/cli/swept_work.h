@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <map>
 
+#include "base/json_value.h"
 #include "bench/cli/options.h"
 #include "engine/models/source.h"
-#include "weights/json_value.h"
 
 namespace floorline {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "bench/measure/accuracy.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/json_value.h"
 #include "bench/compare/ladder.h"
-#include "weights/json_value.h"
 
 namespace floorline {
 

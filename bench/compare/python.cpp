@@ -4,12 +4,12 @@
 
 #include <fstream>
 
+#include "base/environment_variables.h"
+#include "base/error.h"
+#include "base/whole_file.h"
 #include "bench/cli/process.h"
 #include "bench/compare/modes.h"
 #include "bench/embedded.h"
-#include "weights/environment_variables.h"
-#include "weights/error.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

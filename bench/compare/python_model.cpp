@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/whole_file.h"
 #include "weights/safetensors.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

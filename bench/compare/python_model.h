@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "base/json_value.h"
 #include "engine/models/loaded_network.h"
-#include "weights/json_value.h"
 
 namespace floorline {
 

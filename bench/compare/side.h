@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "bench/compare/series.h"
 #include "bench/sweep/worker.h"
-#include "weights/error.h"
 
 namespace floorline {
 

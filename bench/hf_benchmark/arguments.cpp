@@ -1,5 +1,5 @@
 #include "bench/hf_benchmark/arguments.h"
-#include "weights/names.h"
+#include "base/names.h"
 
 #include <fmt/ranges.h>
 

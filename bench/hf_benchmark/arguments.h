@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline::hf {
 

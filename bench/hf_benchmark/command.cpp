@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/whole_file.h"
 #include "bench/cli/console.h"
 #include "bench/cli/destinations.h"
 #include "bench/hf_benchmark/results_json.h"
@@ -10,7 +11,6 @@
 #include "bench/report/format.h"
 #include "bench/sweep/interruption.h"
 #include "engine/models/source.h"
-#include "weights/whole_file.h"
 
 namespace floorline::hf {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/whole_file.h"
 #include "bench/cli/console.h"
 #include "bench/hf_benchmark/memory_summary.h"
 #include "bench/input/random_batch.h"
@@ -10,7 +11,6 @@
 #include "bench/sweep/interruption.h"
 #include "weights/random_weights.h"
 #include "weights/safetensors.h"
-#include "weights/whole_file.h"
 
 namespace floorline::hf {
 namespace {

@@ -3,11 +3,11 @@
 #include <memory>
 #include <optional>
 
+#include "base/temporary_folder.h"
 #include "bench/compare/python.h"
 #include "bench/hf_benchmark/arguments.h"
 #include "bench/hf_benchmark/cells.h"
 #include "engine/models/network.h"
-#include "weights/temporary_folder.h"
 
 namespace floorline::hf {
 

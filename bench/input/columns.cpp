@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "tokenizer/unicode.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

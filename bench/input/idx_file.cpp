@@ -9,8 +9,8 @@
 #include <map>
 #include <span>
 
-#include "weights/error.h"
-#include "weights/open_file.h"
+#include "base/error.h"
+#include "base/open_file.h"
 
 namespace floorline {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <filesystem>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline {
 

@@ -4,11 +4,11 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
+#include "base/json_file.h"
 #include "bench/input/columns.h"
 #include "bench/input/line_reader.h"
 #include "tokenizer/unicode.h"
-#include "weights/error.h"
-#include "weights/json_file.h"
 
 namespace floorline {
 namespace {

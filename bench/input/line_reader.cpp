@@ -1,8 +1,8 @@
 #include "bench/input/line_reader.h"
 
+#include "base/error.h"
+#include "base/open_file.h"
 #include "tokenizer/unicode.h"
-#include "weights/error.h"
-#include "weights/open_file.h"
 
 namespace floorline {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <span>
 
+#include "base/error.h"
 #include "bench/input/columns.h"
 #include "bench/input/table_row.h"
 #include "tokenizer/unicode.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

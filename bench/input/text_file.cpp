@@ -4,11 +4,11 @@
 #include <cctype>
 #include <filesystem>
 
+#include "base/error.h"
 #include "bench/input/json_texts.h"
 #include "bench/input/line_reader.h"
 #include "bench/input/table_file.h"
 #include "tokenizer/unicode.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

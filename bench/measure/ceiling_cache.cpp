@@ -4,11 +4,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/cache_folder.h"
+#include "base/error.h"
+#include "base/json_file.h"
+#include "base/whole_file.h"
 #include "bench/measure/result.h"
-#include "weights/cache_folder.h"
-#include "weights/error.h"
-#include "weights/json_file.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

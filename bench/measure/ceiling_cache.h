@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "base/cache_folder.h"
 #include "kernels/device.h"
-#include "weights/cache_folder.h"
 
 namespace floorline {
 

@@ -1,8 +1,8 @@
 #include "bench/measure/ceiling_keeper.h"
 
+#include "base/error.h"
 #include "bench/measure/environment.h"
 #include "engine/runtime/nvtx_ranges.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "base/environment_variables.h"
 #include "floorline_commit.h"
-#include "weights/environment_variables.h"
 
 namespace floorline {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "weights/open_file.h"
+#include "base/open_file.h"
 
 namespace floorline {
 namespace {

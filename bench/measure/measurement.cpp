@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/error.h"
 #include "bench/measure/memory_profile.h"
 #include "bench/measure/timing.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

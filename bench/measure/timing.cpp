@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline {
 namespace {

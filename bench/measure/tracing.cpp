@@ -1,6 +1,6 @@
 #include "bench/measure/tracing.h"
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline {
 

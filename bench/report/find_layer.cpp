@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/printable.h"
 #include "kernels/device.h"
-#include "weights/printable.h"
 
 namespace floorline {
 

@@ -2,11 +2,11 @@
 
 #include <string_view>
 
+#include "base/json_value.h"
 #include "bench/measure/environment.h"
 #include "bench/measure/fingerprint.h"
 #include "bench/measure/result.h"
 #include "bench/report/rows.h"
-#include "weights/json_value.h"
 
 namespace floorline {
 

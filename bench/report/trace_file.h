@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string>
 
+#include "base/json_value.h"
 #include "bench/report/trace_reader.h"
 #include "kernels/clock.h"
-#include "weights/json_value.h"
 
 namespace floorline {
 

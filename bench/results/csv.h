@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "weights/json_value.h"
+#include "base/json_value.h"
 
 namespace floorline {
 

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <map>
 
+#include "base/error.h"
 #include "bench/report/json.h"
 #include "bench/results/doubt.h"
 #include "bench/results/result_file.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

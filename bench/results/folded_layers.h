@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "weights/json_value.h"
+#include "base/json_value.h"
 
 namespace floorline {
 

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "weights/environment_variables.h"
+#include "base/environment_variables.h"
 
 namespace floorline {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "weights/json_value.h"
+#include "base/json_value.h"
 
 namespace floorline {
 

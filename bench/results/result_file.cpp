@@ -6,11 +6,11 @@
 #include <cmath>
 #include <fstream>
 
+#include "base/error.h"
+#include "base/json_file.h"
+#include "base/whole_file.h"
 #include "bench/report/format.h"
 #include "bench/report/json.h"
-#include "weights/error.h"
-#include "weights/json_file.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

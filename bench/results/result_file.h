@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "weights/json_value.h"
+#include "base/json_value.h"
 
 namespace floorline {
 

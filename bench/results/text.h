@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "base/json_value.h"
 #include "bench/report/table.h"
-#include "weights/json_value.h"
 
 namespace floorline {
 

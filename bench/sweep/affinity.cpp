@@ -1,6 +1,6 @@
 #include "bench/sweep/affinity.h"
 
-#include "weights/open_file.h"
+#include "base/open_file.h"
 
 namespace floorline {
 namespace {

@@ -7,7 +7,7 @@
 #include <array>
 #include <cstring>
 
-#include "weights/open_file.h"
+#include "base/open_file.h"
 
 namespace floorline {
 

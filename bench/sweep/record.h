@@ -4,8 +4,8 @@
 #include <map>
 #include <optional>
 
+#include "base/json_value.h"
 #include "bench/sweep/shard.h"
-#include "weights/json_value.h"
 
 namespace floorline {
 

@@ -12,10 +12,10 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/error.h"
+#include "base/open_file.h"
 #include "bench/sweep/affinity.h"
 #include "bench/sweep/interruption.h"
-#include "weights/error.h"
-#include "weights/open_file.h"
 
 namespace floorline {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/error.h"
 #include "kernels/workbench/scrutiny.h"
 #include "kernels/workbench/timing.h"
 #include "kernels/workbench/trial.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -3,11 +3,11 @@
 #include <span>
 #include <string>
 
+#include "base/json_value.h"
 #include "bench/measure/environment.h"
 #include "bench/report/table.h"
 #include "bench/workbench/findings.h"
 #include "kernels/workbench/catalog.h"
-#include "weights/json_value.h"
 
 namespace floorline {
 

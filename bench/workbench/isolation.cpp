@@ -11,11 +11,11 @@
 #include <set>
 #include <sstream>
 
+#include "base/error.h"
+#include "base/temporary_folder.h"
+#include "base/whole_file.h"
 #include "bench/sweep/interruption.h"
 #include "kernels/workbench/plugin_call.h"
-#include "weights/error.h"
-#include "weights/temporary_folder.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 

@@ -10,8 +10,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/open_file.h"
 #include "bench/sweep/worker.h"
-#include "weights/open_file.h"
 
 namespace floorline {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "weights/json_value.h"
+#include "base/json_value.h"
 
 namespace floorline {
 namespace {

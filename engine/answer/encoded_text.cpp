@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/naming.h"
 #include "engine/runtime/generator.h"
 #include "tokenizer/unicode.h"
-#include "weights/naming.h"
 
 namespace floorline {
 namespace {

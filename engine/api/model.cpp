@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/names.h"
 #include "engine/answer/answer_json.h"
 #include "engine/api/arrays.h"
 #include "engine/api/read_at_load.h"
@@ -9,8 +11,6 @@
 #include "engine/api/settings.h"
 #include "engine/runtime/cost.h"
 #include "kernels/clock.h"
-#include "weights/error.h"
-#include "weights/names.h"
 
 namespace floorline {
 namespace {

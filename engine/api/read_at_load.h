@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/cache_folder.h"
+#include "base/error.h"
 #include "engine/models/loaded_network.h"
-#include "weights/cache_folder.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

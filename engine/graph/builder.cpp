@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "base/error.h"
 #include "engine/graph/scope_name.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

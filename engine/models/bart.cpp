@@ -1,11 +1,11 @@
 #include <cmath>
 
+#include "base/error.h"
 #include "engine/models/architectures.h"
 #include "engine/models/embeddings.h"
 #include "engine/models/heads.h"
 #include "engine/models/settings.h"
 #include "engine/models/stack.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
+#include "base/json_file.h"
 #include "engine/models/logit_rule_config.h"
-#include "weights/error.h"
-#include "weights/json_file.h"
 
 namespace floorline {
 namespace {

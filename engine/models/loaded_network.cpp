@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "weights/error.h"
+#include "base/error.h"
 #include "weights/random_weights.h"
 
 namespace floorline {

@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "weights/error.h"
-#include "weights/json_file.h"
+#include "base/error.h"
+#include "base/json_file.h"
 
 namespace floorline {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <fmt/ranges.h>
 
+#include "base/error.h"
+#include "base/names.h"
 #include "engine/models/architectures.h"
 #include "engine/models/heads.h"
 #include "engine/models/sentence_heads.h"
 #include "engine/models/settings.h"
-#include "weights/error.h"
-#include "weights/names.h"
 
 namespace floorline {
 namespace {

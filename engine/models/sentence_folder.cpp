@@ -1,8 +1,8 @@
 #include "engine/models/sentence_folder.h"
 
+#include "base/error.h"
+#include "base/inner_path.h"
 #include "engine/models/settings.h"
-#include "weights/error.h"
-#include "weights/inner_path.h"
 
 namespace floorline {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
 #include "engine/graph/builder.h"
 #include "engine/models/settings.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "weights/error.h"
-#include "weights/json_file.h"
+#include "base/error.h"
+#include "base/json_file.h"
 
 namespace floorline {
 

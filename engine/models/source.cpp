@@ -4,11 +4,11 @@
 
 #include <filesystem>
 
+#include "base/error.h"
+#include "base/inner_path.h"
+#include "base/names.h"
 #include "engine/models/network.h"
 #include "weights/checkpoint.h"
-#include "weights/error.h"
-#include "weights/inner_path.h"
-#include "weights/names.h"
 #include "weights/random_weights.h"
 
 namespace floorline {

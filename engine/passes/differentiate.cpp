@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline {
 namespace {

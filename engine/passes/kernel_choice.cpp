@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <climits>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline {
 namespace {
@@ -219,14 +219,16 @@ void check_can_train(const Batch& batch, const Network& network) {
 void check_batch_size(int64_t sequences, int64_t length, const Network& network) {
   if (network.images) {
     if (const int64_t most = kMaxBatchValues / network.images->shape.size(); sequences > most)
-      fail("batch size: expected at most {} images, found {}. Use a smaller batch.", most, sequences);
+      fail(ErrorKind::kTooLarge, "batch size: expected at most {} images, found {}. Use a smaller batch.", most,
+           sequences);
     return;
   }
   if (length > network.positions.value)
     fail("input length: expected at most {} tokens ({}), found {}. Shorten the input.", network.positions.value,
          network.positions.origin, length);
   if (sequences * length > kMaxBatchTokens)
-    fail("batch size: expected at most {} tokens, found {}. Use a smaller batch.", kMaxBatchTokens, sequences * length);
+    fail(ErrorKind::kTooLarge, "batch size: expected at most {} tokens, found {}. Use a smaller batch.",
+         kMaxBatchTokens, sequences * length);
 }
 
 void check_batch(const Batch& batch, const Network& network) {

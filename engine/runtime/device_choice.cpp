@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "kernels/no_gpu.h"
+#include "base/error.h"
 
 namespace floorline {
 
@@ -25,7 +25,7 @@ ChosenDevice choose_device(const DeviceChoice& choice, int threads) {
     return {open_cuda(choice.gpu)};
   } catch (const Error& error) {
     if (choice.kind) throw;
-    return {open_cpu(threads), error.what(), !dynamic_cast<const NoGpu*>(&error)};
+    return {open_cpu(threads), error.what(), error.kind() != ErrorKind::kNoGpu};
   }
 }
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/names.h"
 #include "kernels/device.h"
-#include "weights/names.h"
 
 namespace floorline {
 

@@ -1,6 +1,6 @@
 #include "engine/runtime/executor.h"
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline {
 

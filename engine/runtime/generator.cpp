@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/error.h"
 #include "engine/runtime/beam_record.h"
 #include "engine/runtime/start_state.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {
@@ -46,8 +46,8 @@ std::array<PlanKey, 2> generation_keys(Capacity prompts, int context, const Samp
                                        const Decoding& decoding) {
   const int beams = decoding.search.beams;
   if (int64_t{prompts.sequences} * beams > kMaxBatchTokens)
-    fail("prompts x beams: expected at most {}, found {} x {}. Use a smaller batch.", kMaxBatchTokens,
-         prompts.sequences, beams);
+    fail(ErrorKind::kTooLarge, "prompts x beams: expected at most {}, found {} x {}. Use a smaller batch.",
+         kMaxBatchTokens, prompts.sequences, beams);
   prompts.context = context;
   prompts.beams = beams;
   Capacity step{.sequences = prompts.sequences,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "engine/passes/differentiate.h"
 #include "engine/passes/dropout.h"
 #include "engine/passes/fold.h"
@@ -16,7 +17,6 @@
 #include "kernels/workbench/check.h"
 #include "kernels/workbench/scrutiny.h"
 #include "kernels/workbench/shape_text.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {
@@ -54,11 +54,11 @@ void check_fits(Plan& plan, const DeviceInfo& device) {
   double weight_bytes = 0;
   for (const auto& [name, bytes] : bytes_by_weight) weight_bytes += bytes;
   if (weight_bytes + plan.placement.arena_bytes > device.memory_bytes)
-    fail(
-        "out of memory: this batch needs {:.1f} GB and the weights {:.1f} GB, and there are {:.1f} GB on {}. Use a "
-        "smaller {}.",
-        plan.placement.arena_bytes / 1e9, weight_bytes / 1e9, device.memory_bytes / 1e9, device.name,
-        weight_bytes > device.memory_bytes ? "model" : "batch");
+    fail(ErrorKind::kTooLarge,
+         "out of memory: this batch needs {:.1f} GB and the weights {:.1f} GB, and there are {:.1f} GB on {}. Use a "
+         "smaller {}.",
+         plan.placement.arena_bytes / 1e9, weight_bytes / 1e9, device.memory_bytes / 1e9, device.name,
+         weight_bytes > device.memory_bytes ? "model" : "batch");
 }
 
 // A matrix is stored in the layout that each kernel asks for. An embedding reads either, so one that is tied adds no

@@ -1,5 +1,5 @@
 #include "engine/runtime/runner.h"
-#include "weights/error.h"
+#include "base/error.h"
 
 #include <algorithm>
 #include <cmath>

@@ -9,10 +9,10 @@
 #include <map>
 #include <tuple>
 
+#include "base/error.h"
 #include "kernels/attention/cuda_variants.h"
 #include "kernels/attention/rectangle.h"
 #include "kernels/cuda/status.h"
-#include "weights/error.h"
 
 namespace floorline::cuda {
 namespace {

@@ -9,10 +9,10 @@
 #include <array>
 #include <span>
 
+#include "base/error.h"
 #include "kernels/conv/cuda_variants.h"
 #include "kernels/cuda/status.h"
 #include "kernels/cuda/stream.h"
-#include "weights/error.h"
 
 namespace floorline::cuda {
 namespace {

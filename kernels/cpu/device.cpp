@@ -7,11 +7,11 @@
 #include <cstring>
 #include <fstream>
 
+#include "base/error.h"
 #include "kernels/activity.h"
 #include "kernels/cpu/ceilings.h"
 #include "kernels/cpu/memory_limit.h"
 #include "kernels/cpu/threads.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {
@@ -81,10 +81,10 @@ class Cpu : public Device {
     // Linux would grant more than it has, and kill the process when it is touched.
     if (bytes > static_cast<size_t>(info_.memory_bytes) ||
         posix_memalign(&memory, huge ? kHugePageBytes : kBufferAlignment, bytes) != 0)
-      fail(
-          "out of memory: {:.1f} GB are needed, and this process may use {:.1f} GB in all. Use a smaller batch or "
-          "model.",
-          bytes / 1e9, info_.memory_bytes / 1e9);
+      fail(ErrorKind::kTooLarge,
+           "out of memory: {:.1f} GB are needed, and this process may use {:.1f} GB in all. Use a smaller batch or "
+           "model.",
+           bytes / 1e9, info_.memory_bytes / 1e9);
     if (huge) madvise(memory, bytes, MADV_HUGEPAGE);  // Only advice: where it is refused, small pages serve.
     return {static_cast<std::byte*>(memory), [](std::byte* owned) { std::free(owned); }};
   }

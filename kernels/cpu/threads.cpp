@@ -5,8 +5,8 @@
 #include <array>
 #include <atomic>
 
+#include "base/environment_variables.h"
 #include "kernels/cpu/control_group.h"
-#include "weights/environment_variables.h"
 
 namespace floorline::cpu {
 namespace {

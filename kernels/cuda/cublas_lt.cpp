@@ -4,9 +4,9 @@
 #include <mutex>
 #include <string>
 
+#include "base/error.h"
 #include "kernels/cuda/library.h"
 #include "kernels/cuda/status.h"
-#include "weights/error.h"
 
 namespace floorline::cuda {
 namespace {

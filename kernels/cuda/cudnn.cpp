@@ -5,9 +5,9 @@
 #include <map>
 #include <string>
 
+#include "base/error.h"
 #include "kernels/cuda/library.h"
 #include "kernels/cuda/status.h"
-#include "weights/error.h"
 
 namespace floorline::cuda {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/error.h"
 #include "kernels/cuda/library.h"
-#include "weights/error.h"
 
 namespace floorline::cuda {
 namespace {

@@ -8,9 +8,9 @@
 #include <numeric>
 #include <utility>
 
+#include "base/error.h"
 #include "kernels/cuda/cupti_records.h"
 #include "kernels/cuda/library.h"
-#include "weights/error.h"
 
 namespace floorline::cuda {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline::cuda {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "base/error.h"
 #include "kernels/activity.h"
 #include "kernels/cuda/ceiling_kernels.h"
 #include "kernels/cuda/ceilings.h"
@@ -14,8 +15,6 @@
 #include "kernels/cuda/status.h"
 #include "kernels/cuda/stream.h"
 #include "kernels/cuda/wgmma_layout.h"
-#include "kernels/no_gpu.h"
-#include "weights/error.h"
 
 #ifdef FLOORLINE_CUPTI
 #include "kernels/cuda/cupti.h"
@@ -44,7 +43,7 @@ int driver_version() {
 
 int count_gpus() {
   if (driver_version() == 0)
-    throw NoGpu("no NVIDIA driver was found. Install one, or in a container pass the GPU through.");
+    fail(ErrorKind::kNoGpu, "no NVIDIA driver was found. Install one, or in a container pass the GPU through.");
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorInsufficientDriver)
@@ -55,7 +54,7 @@ int count_gpus() {
   if (status == cudaErrorSystemDriverMismatch || status == cudaErrorCompatNotSupportedOnDevice)
     fail("the NVIDIA driver's library and kernel module differ in version. If it was just updated, restart.");
   if (status == cudaErrorNoDevice)
-    throw NoGpu("the NVIDIA driver sees no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES.");
+    fail(ErrorKind::kNoGpu, "the NVIDIA driver sees no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES.");
   check(status, "looking for GPUs");
   return count;
 }
@@ -159,7 +158,8 @@ class CudaDevice final : public Device {
     const cudaError_t status = acquire(&memory, bytes);
     if (status == cudaErrorMemoryAllocation) {
       cudaGetLastError();
-      fail("{}: out of {} memory while allocating {:.1f} MiB. Use a smaller batch, or stop what else is using it.",
+      fail(ErrorKind::kTooLarge,
+           "{}: out of {} memory while allocating {:.1f} MiB. Use a smaller batch, or stop what else is using it.",
            info_.name, kind, mebibytes(bytes));
     }
     check(status, "allocating memory");

@@ -1,8 +1,8 @@
 #include "kernels/nvidia_libraries.h"
 
+#include "base/error.h"
 #include "kernels/cuda/cublas_lt.h"
 #include "kernels/cuda/cudnn.h"
-#include "weights/error.h"
 
 #ifdef FLOORLINE_CUPTI
 #include "kernels/cuda/cupti.h"

@@ -1,6 +1,6 @@
 #include "kernels/cuda/status.h"
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline::cuda {
 

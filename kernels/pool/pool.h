@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/names.h"
 #include "kernels/variant.h"
-#include "weights/names.h"
 
 namespace floorline {
 

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "kernels/workbench/plugin_call.h"
 #include "kernels/workbench/plugin_ops.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

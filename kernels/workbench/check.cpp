@@ -7,9 +7,9 @@
 #include <iterator>
 #include <numeric>
 
+#include "base/error.h"
 #include "kernels/workbench/rounding.h"
 #include "kernels/workbench/trial.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

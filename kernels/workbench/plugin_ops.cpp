@@ -4,9 +4,9 @@
 
 #include <floorline/plugin.h>
 
+#include "base/error.h"
 #include "kernels/cpu/threads.h"
 #include "kernels/workbench/plugin_call.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -8,8 +8,8 @@
 #include <set>
 #include <utility>
 
+#include "base/error.h"
 #include "kernels/workbench/shape_text.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

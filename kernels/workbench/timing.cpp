@@ -4,9 +4,9 @@
 #include <cmath>
 #include <map>
 
+#include "base/error.h"
 #include "kernels/workbench/plugin_call.h"
 #include "kernels/workbench/seeded_op.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

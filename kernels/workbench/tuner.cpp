@@ -6,9 +6,9 @@
 #include <tuple>
 #include <utility>
 
+#include "base/error.h"
 #include "kernels/workbench/bucket.h"
 #include "kernels/workbench/shape_text.h"
-#include "weights/error.h"
 
 namespace floorline {
 namespace {

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "base/names.h"
 #include "kernels/kernel.h"
 #include "kernels/workbench/timing.h"
 #include "kernels/workbench/tuning_cache.h"
-#include "weights/names.h"
 
 namespace floorline {
 

@@ -8,12 +8,12 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
+#include "base/json_file.h"
+#include "base/open_file.h"
+#include "base/whole_file.h"
 #include "kernels/workbench/bucket.h"
 #include "kernels/workbench/shape_text.h"
-#include "weights/error.h"
-#include "weights/json_file.h"
-#include "weights/open_file.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/embedded_file.h"
 #include "kernels/op.h"
-#include "weights/embedded_file.h"
 
 namespace floorline {
 

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "weights/temporary_folder.h"
-#include "weights/whole_file.h"
+#include "base/temporary_folder.h"
+#include "base/whole_file.h"
 
 namespace floorline {
 namespace {

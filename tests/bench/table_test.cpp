@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "weights/printable.h"
+#include "base/printable.h"
 
 namespace floorline {
 namespace {

@@ -7,10 +7,10 @@
 
 #include <algorithm>
 
+#include "base/open_file.h"
 #include "bench/input/line_reader.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
-#include "weights/open_file.h"
 
 namespace floorline::test {
 namespace {

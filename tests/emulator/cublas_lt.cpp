@@ -12,11 +12,11 @@
 #include <string_view>
 #include <utility>
 
+#include "base/error.h"
 #include "tests/emulator/guarded_memory.h"
 #include "tests/emulator/matmul.h"
 #include "tests/emulator/runtime.h"
 #include "tests/emulator/stand_in.h"
-#include "weights/error.h"
 
 struct cublasLtContext {};
 

@@ -9,13 +9,13 @@
 #include <thread>
 #include <vector>
 
+#include "base/error.h"
 #include "tests/emulator/cudnn_attention.h"
 #include "tests/emulator/cudnn_descriptor.h"
 #include "tests/emulator/guarded_memory.h"
 #include "tests/emulator/machine.h"
 #include "tests/emulator/runtime.h"
 #include "tests/emulator/stand_in.h"
-#include "weights/error.h"
 
 struct cudnnContext {
   cudaStream_t stream = nullptr;

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline::emulator {
 namespace {

@@ -9,9 +9,9 @@
 #include <mutex>
 #include <set>
 
+#include "base/error.h"
 #include "tests/emulator/cudnn_attention.h"
 #include "tests/emulator/runtime.h"
-#include "weights/error.h"
 
 namespace floorline::emulator {
 namespace {

@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "base/error.h"
 #include "tests/emulator/cublas_lt.h"
 #include "tests/emulator/cudnn.h"
 #include "tests/emulator/cupti.h"
-#include "weights/error.h"
 
 namespace floorline::emulator {
 namespace {

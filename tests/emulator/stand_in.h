@@ -5,7 +5,7 @@
 #include <map>
 #include <string_view>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 // An entry in a library's table of stand-ins, held to the real function's signature.
 #define STAND_IN(real, ...) {#real, reinterpret_cast<void*>(static_cast<decltype(&(real))>(__VA_ARGS__))}

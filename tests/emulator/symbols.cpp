@@ -7,7 +7,7 @@
 #include <map>
 #include <span>
 
-#include "weights/mapped_file.h"
+#include "base/mapped_file.h"
 
 namespace floorline::emulator {
 namespace {

@@ -4,9 +4,9 @@
 #include <random>
 #include <vector>
 
-#include "weights/error.h"
-#include "weights/json_file.h"
-#include "weights/json_value.h"
+#include "base/error.h"
+#include "base/json_file.h"
+#include "base/json_value.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t capacity);
 

@@ -4,6 +4,11 @@
 #include <algorithm>
 #include <fstream>
 
+#include "base/environment_variables.h"
+#include "base/error.h"
+#include "base/json_file.h"
+#include "base/names.h"
+#include "base/temporary_folder.h"
 #include "bench/input/idx_file.h"
 #include "bench/input/text_file.h"
 #include "bench/results/csv.h"
@@ -18,13 +23,8 @@
 #include "engine/runtime/model.h"
 #include "kernels/workbench/tuning_cache.h"
 #include "tokenizer/tokenizer.h"
-#include "weights/environment_variables.h"
-#include "weights/error.h"
-#include "weights/json_file.h"
-#include "weights/names.h"
 #include "weights/random_weights.h"
 #include "weights/safetensors.h"
-#include "weights/temporary_folder.h"
 
 namespace floorline::test {
 namespace {

@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "base/error.h"
 #include "tests/microbenchmarks/relay.h"
-#include "weights/error.h"
 
 namespace floorline::cuda {
 namespace {

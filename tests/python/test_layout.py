@@ -4,11 +4,12 @@ import pytest
 from support import ROOT
 
 MAY_INCLUDE = {
-    "weights": set(),
-    "tokenizer": {"weights"},
-    "kernels": {"weights"},
-    "engine": {"kernels", "tokenizer", "weights"},
-    "bench": {"engine", "kernels", "tokenizer", "weights"},
+    "base": set(),
+    "weights": {"base"},
+    "tokenizer": {"weights", "base"},
+    "kernels": {"weights", "base"},
+    "engine": {"kernels", "tokenizer", "weights", "base"},
+    "bench": {"engine", "kernels", "tokenizer", "weights", "base"},
 }
 
 

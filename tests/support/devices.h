@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
+#include "base/error.h"
 #include "kernels/device.h"
-#include "weights/error.h"
 
 namespace floorline::test {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "weights/temporary_folder.h"
+#include "base/temporary_folder.h"
 
 namespace floorline::test {
 

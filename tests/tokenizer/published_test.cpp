@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "base/json_file.h"
 #include "tests/tokenizer/tokenizer_files.h"
-#include "weights/json_file.h"
 
 namespace floorline::test {
 namespace {

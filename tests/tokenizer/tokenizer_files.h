@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/whole_file.h"
 #include "tests/support/files.h"
 #include "tokenizer/tokenizer.h"
-#include "weights/whole_file.h"
 
 namespace floorline::test {
 

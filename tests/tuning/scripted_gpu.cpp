@@ -1,7 +1,7 @@
 #include "tests/tuning/scripted_gpu.h"
 
+#include "base/error.h"
 #include "kernels/activity.h"
-#include "weights/error.h"
 
 namespace floorline::test {
 namespace {

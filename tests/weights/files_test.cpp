@@ -9,12 +9,12 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "base/frozen_file.h"
+#include "base/json_file.h"
+#include "base/whole_file.h"
 #include "tests/support/files.h"
 #include "tests/weights/expect.h"
 #include "weights/config.h"
-#include "weights/frozen_file.h"
-#include "weights/json_file.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

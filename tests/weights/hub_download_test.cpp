@@ -12,8 +12,8 @@
 #include <future>
 #include <latch>
 
+#include "base/open_file.h"
 #include "tests/weights/hub_fixture.h"
-#include "weights/open_file.h"
 
 namespace {
 

@@ -5,11 +5,11 @@
 #include <map>
 #include <optional>
 
+#include "base/whole_file.h"
 #include "tests/support/files.h"
 #include "tests/weights/expect.h"
 #include "tests/weights/loopback_server.h"
 #include "weights/model_files.h"
-#include "weights/whole_file.h"
 
 namespace floorline::test {
 

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "base/whole_file.h"
 #include "tests/support/files.h"
 #include "tests/weights/expect.h"
-#include "weights/whole_file.h"
 
 namespace floorline {
 namespace {

@@ -3,8 +3,8 @@
 #include <chrono>
 #include <fstream>
 
-#include "weights/error.h"
-#include "weights/whole_file.h"
+#include "base/error.h"
+#include "base/whole_file.h"
 
 namespace floorline::hub {
 namespace {

@@ -4,10 +4,10 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "weights/error.h"
-#include "weights/inner_path.h"
-#include "weights/json_file.h"
-#include "weights/whole_file.h"
+#include "base/error.h"
+#include "base/inner_path.h"
+#include "base/json_file.h"
+#include "base/whole_file.h"
 
 namespace floorline::hub {
 namespace {

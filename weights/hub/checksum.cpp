@@ -7,9 +7,9 @@
 #include <memory>
 #include <vector>
 
-#include "weights/error.h"
+#include "base/error.h"
+#include "base/open_file.h"
 #include "weights/hub/name.h"
-#include "weights/open_file.h"
 
 namespace floorline::hub {
 namespace {

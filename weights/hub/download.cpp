@@ -9,10 +9,10 @@
 #include <chrono>
 #include <thread>
 
+#include "base/open_file.h"
 #include "weights/hub/checksum.h"
 #include "weights/hub/partial_file.h"
 #include "weights/hub/settings.h"
-#include "weights/open_file.h"
 
 namespace floorline::hub {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "weights/inner_path.h"
+#include "base/inner_path.h"
 
 namespace floorline::hub {
 namespace {

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/open_file.h"
 #include "weights/hub/cache.h"
-#include "weights/open_file.h"
 
 namespace floorline::hub {
 namespace {

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/json_file.h"
 #include "weights/hub/settings.h"
-#include "weights/json_file.h"
 
 namespace floorline::hub {
 namespace {

@@ -5,12 +5,12 @@
 #include <utility>
 #include <vector>
 
+#include "base/inner_path.h"
+#include "base/temporary_folder.h"
+#include "base/whole_file.h"
 #include "weights/hub/settings.h"
 #include "weights/hub/snapshot.h"
 #include "weights/hub/update.h"
-#include "weights/inner_path.h"
-#include "weights/temporary_folder.h"
-#include "weights/whole_file.h"
 
 namespace floorline::hub {
 namespace {

@@ -8,8 +8,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "weights/environment_variables.h"
-#include "weights/error.h"
+#include "base/environment_variables.h"
+#include "base/error.h"
 
 namespace floorline::hub {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/inner_path.h"
+#include "base/json_file.h"
 #include "weights/hub/snapshot.h"
-#include "weights/inner_path.h"
-#include "weights/json_file.h"
 
 namespace floorline::hub {
 namespace {

@@ -2,9 +2,8 @@
 
 #include <filesystem>
 
-#include "kernels/no_gpu.h"
+#include "base/error.h"
 #include "kernels/nvidia_libraries.h"
-#include "weights/error.h"
 
 namespace floorline {
 
@@ -12,7 +11,7 @@ std::shared_ptr<const Device> open_cuda(int /*index*/) {
   constexpr const char* kReason =
       "this build has no CUDA. Install CUDA Toolkit 12 or 13, put nvcc on the PATH, and build in a fresh folder.";
   if (std::error_code absent; std::filesystem::exists("/dev/nvidiactl", absent)) throw Error(kReason);
-  throw NoGpu(kReason);
+  throw Error(kReason, ErrorKind::kNoGpu);
 }
 
 std::vector<NvidiaLibrary> find_nvidia_libraries() {

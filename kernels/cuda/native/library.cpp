@@ -12,7 +12,7 @@
 #include <system_error>
 #include <vector>
 
-#include "weights/environment_variables.h"
+#include "base/environment_variables.h"
 
 namespace floorline::cuda {
 namespace {

@@ -1,8 +1,8 @@
-#include "weights/temporary_folder.h"
+#include "base/temporary_folder.h"
 
 #include <cstdlib>
 
-#include "weights/open_file.h"
+#include "base/open_file.h"
 
 namespace floorline {
 

@@ -1,4 +1,4 @@
-#include "weights/environment_variables.h"
+#include "base/environment_variables.h"
 
 #include <cstdlib>
 

@@ -1,4 +1,4 @@
-#include "weights/open_file.h"
+#include "base/open_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -8,7 +8,7 @@
 #include <system_error>
 #include <utility>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline {
 

@@ -1,6 +1,6 @@
-#include "weights/cache_folder.h"
+#include "base/cache_folder.h"
 
-#include "weights/environment_variables.h"
+#include "base/environment_variables.h"
 
 namespace floorline {
 

@@ -1,4 +1,4 @@
-#include "weights/names.h"
+#include "base/names.h"
 
 #include <fmt/core.h>
 

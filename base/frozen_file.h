@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "weights/open_file.h"
+#include "base/open_file.h"
 
 namespace floorline {
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline {
 

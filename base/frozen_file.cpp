@@ -1,4 +1,4 @@
-#include "weights/frozen_file.h"
+#include "base/frozen_file.h"
 
 #include <fcntl.h>
 #include <linux/fs.h>
@@ -14,8 +14,8 @@
 #include <random>
 #include <utility>
 
-#include "weights/environment_variables.h"
-#include "weights/error.h"
+#include "base/environment_variables.h"
+#include "base/error.h"
 
 namespace floorline {
 namespace {

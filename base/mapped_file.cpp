@@ -1,12 +1,12 @@
-#include "weights/mapped_file.h"
+#include "base/mapped_file.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 
 #include <cstdint>
 
-#include "weights/error.h"
-#include "weights/open_file.h"
+#include "base/error.h"
+#include "base/open_file.h"
 
 namespace floorline {
 

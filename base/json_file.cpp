@@ -1,4 +1,4 @@
-#include "weights/json_file.h"
+#include "base/json_file.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "weights/error.h"
-#include "weights/whole_file.h"
+#include "base/error.h"
+#include "base/whole_file.h"
 
 namespace floorline {
 namespace {

@@ -1,4 +1,4 @@
-#include "weights/whole_file.h"
+#include "base/whole_file.h"
 
 #include <fcntl.h>
 #include <linux/limits.h>
@@ -13,10 +13,10 @@
 #include <utility>
 #include <vector>
 
-#include "weights/error.h"
-#include "weights/lfs_pointer.h"
-#include "weights/open_file.h"
-#include "weights/printable.h"
+#include "base/error.h"
+#include "base/lfs_pointer.h"
+#include "base/open_file.h"
+#include "base/printable.h"
 
 namespace floorline {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "weights/error.h"
+#include "base/error.h"
 
 namespace floorline {
 
@@ -12,7 +12,7 @@ auto naming(std::string_view origin, const Action& action) {
   try {
     return action();
   } catch (const Error& error) {
-    fail("{}: {}", origin, error.what());
+    fail(error.kind(), "{}: {}", origin, error.what());
   }
 }
 

@@ -1,4 +1,4 @@
-#include "weights/printable.h"
+#include "base/printable.h"
 
 #include <fmt/core.h>
 
