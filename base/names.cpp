@@ -52,12 +52,17 @@ std::string suggest(std::string_view word, const std::vector<std::string>& names
   return best.empty() ? "" : fmt::format(" Did you mean {}?", best);
 }
 
+std::string lower_case(std::string_view text) {
+  std::string lowered(text);
+  for (char& letter : lowered)
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';  // std::tolower would follow the process's locale.
+  return lowered;
+}
+
 std::string plain_word(std::string_view word) {
   constexpr std::string_view kSpace = " \t\r\n";
   word.remove_prefix(std::min(word.find_first_not_of(kSpace), word.size()));
-  std::string plain(word.substr(0, word.find_last_not_of(kSpace) + 1));
-  std::ranges::transform(plain, plain.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return plain;
+  return lower_case(word.substr(0, word.find_last_not_of(kSpace) + 1));
 }
 
 }  // namespace floorline

@@ -45,6 +45,8 @@ std::vector<std::string> names_of(const Rows& pairs) {
 // " Did you mean NAME?" if `word` looks like a slip for one of the names, and else nothing.
 std::string suggest(std::string_view word, const std::vector<std::string>& names);
 
+std::string lower_case(std::string_view text);  // Of its ASCII letters.
+
 // For a word that users type: without the space around it, and in lower case.
 std::string plain_word(std::string_view word);
 

@@ -14,7 +14,6 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/lfs_pointer.h"
 #include "base/open_file.h"
 #include "base/printable.h"
 
@@ -89,7 +88,6 @@ std::string read_file(const fs::path& path, int64_t most_bytes) {
     check_size(contents.size() + count);
     contents.append(buffer.data(), count);
   }
-  refuse_lfs_pointer(path, contents);
   return contents;
 }
 

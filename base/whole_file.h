@@ -7,7 +7,7 @@
 
 namespace floorline {
 
-// Refuses a file larger than `most_bytes`, and a Git LFS pointer that stands in for one.
+// Refuses a file larger than `most_bytes`.
 std::string read_file(const std::filesystem::path& path, int64_t most_bytes);
 
 // The absolute path that writing to `path` replaces or makes: a link is written through.

@@ -1,10 +1,11 @@
 #include "tokenizer/sentence_piece_file.h"
 
-#include <cstring>
+#include <protozero/pbf_builder.hpp>
+#include <protozero/pbf_message.hpp>
 
 #include "base/error.h"
-#include "base/whole_file.h"
 #include "tokenizer/unicode.h"
+#include "weights/model_file_contents.h"
 
 namespace floorline {
 namespace {
@@ -13,111 +14,81 @@ using Entry = SentencePieceFile::Entry;
 
 constexpr int64_t kMostFileBytes = 32 << 20;  // XLM-RoBERTa's has 5 MiB.
 
-// Protocol buffers put a tag before each field: its number, and how its value is laid out.
-enum Layout { kVarint = 0, kEightBytes = 1, kSized = 2, kFourBytes = 5 };
-constexpr uint64_t tag(uint64_t number, Layout layout) { return number << 3 | layout; }
+// The numbers of the fields, from sentencepiece_model.proto.
+enum class ModelField : protozero::pbf_tag_type { kPieces = 1, kTrainerSpec = 2, kNormalizerSpec = 3 };
+enum class PieceField : protozero::pbf_tag_type { kText = 1, kScore = 2, kKind = 3 };
+enum class TrainerField : protozero::pbf_tag_type { kModelType = 3, kByteFallback = 35 };
+enum class NormalizerField : protozero::pbf_tag_type { kCharsmap = 2, kAddDummyPrefix = 3, kRemoveExtraSpaces = 4 };
 
-// From sentencepiece_model.proto, a line for each message.
-constexpr uint64_t kPieces = tag(1, kSized), kTrainerSpec = tag(2, kSized), kNormalizerSpec = tag(3, kSized);
-constexpr uint64_t kText = tag(1, kSized), kScore = tag(2, kFourBytes), kKind = tag(3, kVarint);
-constexpr uint64_t kModelType = tag(3, kVarint), kByteFallback = tag(35, kVarint);
-constexpr uint64_t kCharsmap = tag(2, kSized), kAddDummyPrefix = tag(3, kVarint), kRemoveExtraSpaces = tag(4, kVarint);
+constexpr int kUnigram = 1;
 
-constexpr uint64_t kUnigram = 1;
+// A field of another wire type is skipped, as an unknown one is.
+constexpr auto kVarint = protozero::pbf_wire_type::varint, kFixed32 = protozero::pbf_wire_type::fixed32,
+               kSized = protozero::pbf_wire_type::length_delimited;
 
 [[noreturn]] void refuse_damaged(std::string_view source) {
   fail("{}: not a SentencePiece model, or a damaged one. Restore the file that came with the model.", source);
 }
 
-// Steps through the fields of one message.
-struct Fields {
-  std::string_view rest;
-  std::string_view source;
-  uint64_t tag = 0;
-  uint64_t number = 0;
-  std::string_view bytes;
-
-  bool next() {
-    if (rest.empty()) return false;
-    tag = take_varint();
-    switch (tag & 7) {
-      case kVarint: number = take_varint(); break;
-      case kEightBytes: bytes = take(8); break;
-      case kSized: bytes = take(take_varint()); break;
-      case kFourBytes: bytes = take(4); break;
-      default: refuse_damaged(source);
-    }
-    return true;
-  }
-
-  Fields inner() const { return {bytes, source}; }
-
-  std::string_view take(uint64_t count) {
-    if (count > rest.size()) refuse_damaged(source);
-    const std::string_view taken = rest.substr(0, count);
-    rest.remove_prefix(count);
-    return taken;
-  }
-
-  uint64_t take_varint() {
-    uint64_t value = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const uint64_t byte = static_cast<uint8_t>(take(1).front());
-      value |= (byte & 0x7F) << shift;
-      if (byte < 0x80) return value;
-    }
-    refuse_damaged(source);
-  }
-};
-
-Entry read_entry(Fields fields) {
+Entry read_entry(protozero::pbf_message<PieceField> piece, std::string_view source) {
   Entry entry;
-  while (fields.next()) {
-    if (fields.tag == kText) entry.text = fields.bytes;
-    if (fields.tag == kScore) std::memcpy(&entry.score, fields.bytes.data(), sizeof entry.score);
-    if (fields.tag == kKind) entry.kind = static_cast<SentencePieceFile::Kind>(fields.number);
+  while (piece.next()) {
+    switch (piece.tag_and_type()) {
+      case tag_and_type(PieceField::kText, kSized): entry.text = piece.get_string(); break;
+      case tag_and_type(PieceField::kScore, kFixed32): entry.score = piece.get_float(); break;
+      case tag_and_type(PieceField::kKind, kVarint): entry.kind = SentencePieceFile::Kind{piece.get_enum()}; break;
+      default: piece.skip();
+    }
   }
-  if (entry.text.empty() || find_invalid_utf8(entry.text)) refuse_damaged(fields.source);
+  if (entry.text.empty() || find_invalid_utf8(entry.text)) refuse_damaged(source);
   return entry;
 }
 
-void check_type(Fields trainer) {
+void check_type(protozero::pbf_message<TrainerField> trainer, std::string_view source) {
+  bool is_unigram = true, has_byte_fallback = false;
   while (trainer.next()) {
-    if ((trainer.tag == kModelType && trainer.number != kUnigram) ||
-        (trainer.tag == kByteFallback && trainer.number != 0)) {
-      fail(
-          "{}: expected a SentencePiece model of the unigram type without byte fallback, found another. Pass the ids "
-          "with --tensors.",
-          trainer.source);
+    switch (trainer.tag_and_type()) {
+      case tag_and_type(TrainerField::kModelType, kVarint): is_unigram = trainer.get_enum() == kUnigram; break;
+      case tag_and_type(TrainerField::kByteFallback, kVarint): has_byte_fallback = trainer.get_uint64() != 0; break;
+      default: trainer.skip();
     }
   }
+  if (!is_unigram || has_byte_fallback)
+    fail(
+        "{}: expected a SentencePiece model of the unigram type without byte fallback, found another. Pass the ids "
+        "with --tensors.",
+        source);
 }
 
-std::string varint(uint64_t value) {
-  std::string bytes;
-  for (; value >= 0x80; value >>= 7) bytes.push_back(static_cast<char>(value | 0x80));
-  return bytes += static_cast<char>(value);
+void read_model(protozero::pbf_message<ModelField> model, SentencePieceFile& file) {
+  bool is_whole = false;  // The normalizer comes after the pieces, so a file cut off between fields lacks it.
+  while (model.next()) {
+    switch (model.tag_and_type()) {
+      case tag_and_type(ModelField::kPieces, kSized):
+        file.entries.push_back(read_entry(model.get_view(), file.source));
+        break;
+      case tag_and_type(ModelField::kTrainerSpec, kSized): check_type(model.get_view(), file.source); break;
+      case tag_and_type(ModelField::kNormalizerSpec, kSized):
+        is_whole = true;
+        for (protozero::pbf_message<NormalizerField> normalizer(model.get_view());
+             normalizer.next(NormalizerField::kCharsmap, kSized);)
+          file.character_map = normalizer.get_string();
+        break;
+      default: model.skip();
+    }
+  }
+  if (!is_whole) refuse_damaged(file.source);
 }
-
-std::string number_field(uint64_t field, uint64_t number) { return varint(field) + varint(number); }
-std::string sized_field(uint64_t field, const std::string& bytes) { return number_field(field, bytes.size()) + bytes; }
 
 }  // namespace
 
 SentencePieceFile SentencePieceFile::read(const std::filesystem::path& path) {
   SentencePieceFile file{.source = path.string()};
-  const std::string contents = read_file(path, kMostFileBytes);
-  bool is_whole = false;  // The normalizer comes after the pieces, so a file cut off between fields lacks it.
-  for (Fields model{contents, file.source}; model.next();) {
-    if (model.tag == kPieces) file.entries.push_back(read_entry(model.inner()));
-    if (model.tag == kTrainerSpec) check_type(model.inner());
-    if (model.tag != kNormalizerSpec) continue;
-    is_whole = true;
-    for (Fields normalizer = model.inner(); normalizer.next();) {
-      if (normalizer.tag == kCharsmap) file.character_map = normalizer.bytes;
-    }
+  try {
+    read_model(read_model_file(path, kMostFileBytes), file);
+  } catch (const protozero::exception&) {
+    refuse_damaged(file.source);
   }
-  if (!is_whole) refuse_damaged(file.source);
   return file;
 }
 
@@ -128,12 +99,19 @@ Vocabulary SentencePieceFile::vocabulary() const {
 }
 
 std::string serialize_unigram_model(const std::vector<Entry>& entries) {
-  std::string model;
+  std::string bytes;
+  protozero::pbf_builder<ModelField> model(bytes);
   for (const auto& [text, score, kind] : entries) {
-    const std::string score_field = varint(kScore).append(reinterpret_cast<const char*>(&score), sizeof score);
-    model += sized_field(kPieces, sized_field(kText, text) + score_field + number_field(kKind, static_cast<int>(kind)));
+    protozero::pbf_builder<PieceField> piece(model, ModelField::kPieces);
+    piece.add_string(PieceField::kText, text);
+    piece.add_float(PieceField::kScore, score);
+    piece.add_enum(PieceField::kKind, static_cast<int>(kind));
   }
-  return model += sized_field(kNormalizerSpec, number_field(kAddDummyPrefix, 0) + number_field(kRemoveExtraSpaces, 0));
+  protozero::pbf_builder<NormalizerField> normalizer(model, ModelField::kNormalizerSpec);
+  normalizer.add_bool(NormalizerField::kAddDummyPrefix, false);
+  normalizer.add_bool(NormalizerField::kRemoveExtraSpaces, false);
+  normalizer.commit();
+  return bytes;
 }
 
 }  // namespace floorline

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/json_file.h"
+#include "weights/model_file_contents.h"
 
 namespace floorline {
 namespace {
@@ -32,7 +33,7 @@ std::string describe(const nlohmann::json* value) {
 Setting Setting::read(const std::optional<std::filesystem::path>& path) {
   Setting document;
   if (!path) return document;
-  document.value_ = std::make_shared<const nlohmann::json>(read_json(*path));
+  document.value_ = std::make_shared<const nlohmann::json>(read_model_json(*path));
   document.file_ = path->string();
   if (!document.is_object()) document.refuse("an object");
   return document;

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/whole_file.h"
 #include "tokenizer/setting.h"
 #include "tokenizer/unicode.h"
+#include "weights/model_file_contents.h"
 
 namespace floorline {
 namespace {
@@ -25,7 +25,7 @@ void check_for_stray_lines(const std::filesystem::path& path, const std::vector<
 }  // namespace
 
 std::vector<std::string> read_vocabulary_lines(const std::filesystem::path& path) {
-  const std::string contents = read_file(path, Vocabulary::kMostBytes);
+  const std::string contents = read_model_file(path, Vocabulary::kMostBytes);
   const char line_end = contents.find('\n') == std::string::npos ? '\r' : '\n';
   std::vector<std::string> lines;
   for (std::string_view rest = without_byte_order_mark(contents); !rest.empty();) {

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/inner_path.h"
 #include "base/json_file.h"
+#include "weights/model_file_contents.h"
 #include "weights/safetensors.h"
 
 namespace floorline {
@@ -165,7 +166,7 @@ class Checkpoint final : public WeightSource {
 };
 
 void add_shards(const ModelFiles& files, const fs::path& index_path, Checkpoint& checkpoint) {
-  const nlohmann::json index = read_json(index_path);
+  const nlohmann::json index = read_model_json(index_path);
   const auto weight_map = index.find("weight_map");
   if (weight_map == index.end() || !weight_map->is_object())
     fail("{}: expected a \"weight_map\" from tensor names to files, found {}.", index_path.string(), excerpt(index));

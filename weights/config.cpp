@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/json_file.h"
+#include "weights/model_file_contents.h"
 
 namespace floorline {
 namespace {
@@ -39,7 +40,7 @@ Config::Config(std::shared_ptr<const json> json, std::string source)
   if (!json_->is_object()) fail("{}: expected a JSON object of settings, found {}.", source_, excerpt(*json_));
 }
 
-Config Config::read(const std::filesystem::path& path) { return {std::make_shared<json>(read_json(path)), path}; }
+Config Config::read(const std::filesystem::path& path) { return {std::make_shared<json>(read_model_json(path)), path}; }
 
 Config Config::parse(std::string_view json, std::string source) {
   auto settings = std::make_shared<nlohmann::json>(parse_json(json, source));
@@ -47,7 +48,7 @@ Config Config::parse(std::string_view json, std::string source) {
 }
 
 std::vector<Config> Config::read_list(const std::filesystem::path& path) {
-  const auto list = std::make_shared<const json>(read_json(path));
+  const auto list = std::make_shared<const json>(read_model_json(path));
   if (!list->is_array()) fail("{}: expected a JSON array, found {}.", path.string(), excerpt(*list));
   std::vector<Config> configs;
   for (const json& entry : *list)

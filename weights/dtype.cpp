@@ -1,99 +1,75 @@
 #include "weights/dtype.h"
 
-#include <array>
-#include <bit>
 #include <cstring>
 
 #include "base/error.h"
+#include "base/names.h"
+#include "weights/half_floats.h"
 
 namespace floorline {
 namespace {
 
-struct DTypeFacts {
-  std::string_view name;
-  size_t size;
-  bool integer;
-};
-
-// In the enum's order.
-constexpr std::array<DTypeFacts, 15> kFacts{{
-    {"F32", 4, false},
-    {"F16", 2, false},
-    {"BF16", 2, false},
-    {"F64", 8, false},
-    {"I64", 8, true},
-    {"I32", 4, true},
-    {"I16", 2, true},
-    {"I8", 1, true},
-    {"U64", 8, true},
-    {"U32", 4, true},
-    {"U16", 2, true},
-    {"U8", 1, true},
-    {"BOOL", 1, true},
-    {"F8_E4M3", 1, false},
-    {"F8_E5M2", 1, false},
+constexpr Names<DType, 15> kDTypeNames{{
+    {"F32", DType::kF32},
+    {"F16", DType::kF16},
+    {"BF16", DType::kBF16},
+    {"F64", DType::kF64},
+    {"I64", DType::kI64},
+    {"I32", DType::kI32},
+    {"I16", DType::kI16},
+    {"I8", DType::kI8},
+    {"U64", DType::kU64},
+    {"U32", DType::kU32},
+    {"U16", DType::kU16},
+    {"U8", DType::kU8},
+    {"BOOL", DType::kBool},
+    {"F8_E4M3", DType::kF8E4M3},
+    {"F8_E5M2", DType::kF8E5M2},
 }};
-
-// Multiplying by 2^112 rebases the exponent, subnormals included.
-float widen_f16(uint16_t half) {
-  const uint32_t magnitude = (half & 0x7FFFU) << 13;
-  const uint32_t finite = std::bit_cast<uint32_t>(std::bit_cast<float>(magnitude) * 0x1p112F);
-  const uint32_t bits = magnitude >= (0x7C00U << 13) ? magnitude | 0x7F800000U : finite;
-  return std::bit_cast<float>(bits | (half & 0x8000U) << 16);
-}
-
-uint16_t narrow_to_f16(float value) {
-  const uint32_t sign = std::bit_cast<uint32_t>(value) >> 16 & 0x8000U;
-  const uint32_t magnitude = std::bit_cast<uint32_t>(value) & 0x7FFFFFFFU;
-  if (magnitude > 0x7F800000U) return sign | 0x7E00U;
-  if (magnitude >= std::bit_cast<uint32_t>(0x1p16F)) return sign | 0x7C00U;
-  // Adding a half moves a subnormal's bits to the bottom of the mantissa, and rounds them there.
-  if (magnitude < std::bit_cast<uint32_t>(0x1p-14F))
-    return sign | (std::bit_cast<uint32_t>(std::bit_cast<float>(magnitude) + 0.5F) & 0x7FFU);
-  return sign | (magnitude - (112U << 23) + 0xFFFU + (magnitude >> 13 & 1)) >> 13;
-}
-
-float widen_bf16(uint16_t half) { return std::bit_cast<float>(uint32_t{half} << 16); }
-
-uint16_t narrow_to_bf16(float value) {
-  const auto bits = std::bit_cast<uint32_t>(value);
-  if ((bits & 0x7FFFFFFFU) > 0x7F800000U) return bits >> 16 | 0x40U;
-  return (bits + 0x7FFFU + (bits >> 16 & 1)) >> 16;
-}
-
-template <typename From, typename To, auto kConvert>
-void convert_each(const void* from, void* to, size_t count) {
-  for (size_t i = 0; i < count; ++i) {
-    From stored;
-    std::memcpy(&stored, static_cast<const std::byte*>(from) + i * sizeof(From), sizeof(From));
-    const To converted = kConvert(stored);
-    std::memcpy(static_cast<std::byte*>(to) + i * sizeof(To), &converted, sizeof(To));
-  }
-}
 
 template <typename From>
 void cast_each(const void* from, float* to, size_t count) {
-  convert_each<From, float, [](From value) { return static_cast<float>(value); }>(from, to, count);
+  for (size_t i = 0; i < count; ++i) {
+    From stored;
+    std::memcpy(&stored, static_cast<const std::byte*>(from) + i * sizeof(From), sizeof(From));
+    to[i] = static_cast<float>(stored);
+  }
 }
 
 }  // namespace
 
-std::string_view name_of(DType dtype) { return kFacts[static_cast<size_t>(dtype)].name; }
-size_t size_of(DType dtype) { return kFacts[static_cast<size_t>(dtype)].size; }
-bool is_integer(DType dtype) { return kFacts[static_cast<size_t>(dtype)].integer; }
+std::string_view name_of(DType dtype) { return name_in(kDTypeNames, dtype); }
+std::optional<DType> dtype_named(std::string_view name) { return value_in(kDTypeNames, name); }
+bool is_integer(DType dtype) { return dtype >= DType::kI64 && dtype <= DType::kBool; }
 
-std::optional<DType> dtype_named(std::string_view name) {
-  for (size_t i = 0; i < kFacts.size(); ++i)
-    if (kFacts[i].name == name) return static_cast<DType>(i);
-  return std::nullopt;
+size_t size_of(DType dtype) {
+  using enum DType;
+  switch (dtype) {
+    case kF64:
+    case kI64:
+    case kU64: return 8;
+    case kF32:
+    case kI32:
+    case kU32: return 4;
+    case kF16:
+    case kBF16:
+    case kI16:
+    case kU16: return 2;
+    case kI8:
+    case kU8:
+    case kBool:
+    case kF8E4M3:
+    case kF8E5M2: return 1;
+  }
+  throw std::logic_error("an element type has no size");
 }
 
 void convert_to_float(DType dtype, const void* from, float* to, size_t count) {
   if (count == 0) return;
   switch (dtype) {
     case DType::kF32: std::memcpy(to, from, count * sizeof(float)); return;
-    case DType::kF16: return convert_each<uint16_t, float, widen_f16>(from, to, count);
-    case DType::kBF16: return convert_each<uint16_t, float, widen_bf16>(from, to, count);
+    case DType::kF16: return widen_f16(from, to, count);
+    case DType::kBF16: return widen_bf16(from, to, count);
     case DType::kF64: return cast_each<double>(from, to, count);
     case DType::kI64: return cast_each<int64_t>(from, to, count);
     case DType::kI32: return cast_each<int32_t>(from, to, count);
@@ -114,8 +90,8 @@ void convert_from_float(DType dtype, const float* from, void* to, size_t count) 
   if (count == 0) return;
   switch (dtype) {
     case DType::kF32: std::memcpy(to, from, count * sizeof(float)); return;
-    case DType::kF16: return convert_each<float, uint16_t, narrow_to_f16>(from, to, count);
-    case DType::kBF16: return convert_each<float, uint16_t, narrow_to_bf16>(from, to, count);
+    case DType::kF16: return narrow_to_f16(from, to, count);
+    case DType::kBF16: return narrow_to_bf16(from, to, count);
     default: throw std::logic_error("only F32, F16 and BF16 are written");
   }
 }

@@ -11,8 +11,8 @@
 
 #include "base/error.h"
 #include "base/json_file.h"
-#include "base/lfs_pointer.h"
 #include "base/whole_file.h"
+#include "weights/model_file_contents.h"
 
 namespace floorline {
 namespace {

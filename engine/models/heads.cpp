@@ -7,13 +7,15 @@
 namespace floorline {
 namespace {
 
+constexpr Names<Criterion, 3> kProblemTypes{{{"single_label_classification", Criterion::kCrossEntropy},
+                                             {"multi_label_classification", Criterion::kBinaryCrossEntropy},
+                                             {"regression", Criterion::kSquaredError}}};
+
 Criterion criterion_of(const Config& config, int classes) {
   const std::string problem = config.text("problem_type", classes == 1 ? "regression" : "single_label_classification");
   if (problem == "single_label_classification" && classes == 1)
     fail("{}: \"problem_type\": single_label_classification needs 2 labels or more, found 1.", config.source());
-  if (problem == "single_label_classification") return Criterion::kCrossEntropy;
-  if (problem == "multi_label_classification") return Criterion::kBinaryCrossEntropy;
-  if (problem == "regression") return Criterion::kSquaredError;
+  if (const std::optional<Criterion> criterion = value_in(kProblemTypes, problem)) return *criterion;
   fail(
       "{}: \"problem_type\": expected single_label_classification, multi_label_classification or regression, found "
       "\"{}\".",
@@ -79,9 +81,8 @@ void predict_tokens(const Scope& loss_scope, const OutputLayer& decoder, Value x
 }
 
 void refuse_head(const Config& config, const Network& network) {
-  const auto name = std::ranges::find(kHeadNames, network.head, [](const auto& entry) { return entry.second; });
-  fail("{}: the head {} is not supported for {}. Choose another with --head.", config.source(), name->first,
-       network.model_type);
+  fail("{}: the head {} is not supported for {}. Choose another with --head.", config.source(),
+       name_in(kHeadNames, network.head), network.model_type);
 }
 
 }  // namespace floorline

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/names.h"
 #include "engine/graph/graph.h"
 #include "weights/config.h"
 
@@ -25,7 +26,7 @@ enum class Head {
   kSentenceEmbedding
 };
 
-inline constexpr std::array<std::pair<std::string_view, Head>, 9> kHeadNames{{
+inline constexpr Names<Head, 9> kHeadNames{{
     {"none", Head::kNone},
     {"sequence-classification", Head::kSequenceClassification},
     {"token-classification", Head::kTokenClassification},

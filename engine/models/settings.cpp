@@ -1,10 +1,13 @@
 #include "engine/models/settings.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "base/json_file.h"
+#include "base/names.h"
 
 namespace floorline {
 
@@ -41,7 +44,7 @@ Limit read_table_size(const Config& config, std::string_view key, int fallback) 
 }
 
 Function read_activation(const Config& config, std::string_view key, std::string_view fallback) {
-  constexpr std::pair<std::string_view, Function> kFunctions[] = {
+  constexpr Names<Function, 9> kFunctions{{
       {"gelu", Function::kGeluErf},
       {"gelu_python", Function::kGeluErf},
       {"gelu_new", Function::kGeluTanh},
@@ -51,15 +54,11 @@ Function read_activation(const Config& config, std::string_view key, std::string
       {"silu", Function::kSilu},
       {"swish", Function::kSilu},
       {"tanh", Function::kTanh},
-  };
+  }};
   const std::string name = config.text(key, fallback);
-  std::string known_names;
-  for (const auto& [known, function] : kFunctions) {
-    if (known == name) return function;
-    known_names += fmt::format("{}{}", known_names.empty() ? "" : ", ", known);
-  }
-  fail("{}: \"{}\": expected one of {}, found \"{}\", which is not supported.", config.source(), key, known_names,
-       name);
+  if (const std::optional<Function> function = value_in(kFunctions, name)) return *function;
+  fail("{}: \"{}\": expected one of {}, found \"{}\", which is not supported.", config.source(), key,
+       fmt::join(names_of(kFunctions), ", "), name);
 }
 
 void require_text(const Config& config, std::string_view key, std::string_view value) {

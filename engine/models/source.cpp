@@ -17,16 +17,15 @@ namespace {
 constexpr std::string_view kMnistConfig = R"({"model_type": "mnist"})";
 
 // Each architecture's defaults are its base size.
-constexpr std::pair<std::string_view, std::string_view> kPresets[] = {
+constexpr Names<std::string_view, 4> kPresets{{
     {"preset:distilbert", R"({"model_type": "distilbert", "architectures": ["DistilBertForSequenceClassification"]})"},
     {"preset:bert-base", R"({"model_type": "bert", "architectures": ["BertForSequenceClassification"]})"},
     {"preset:gpt2", R"({"model_type": "gpt2", "architectures": ["GPT2LMHeadModel"]})"},
     {"preset:mnist", kMnistConfig},
-};
+}};
 
 Config preset_config(const std::string& name) {
-  for (const auto& [known, json] : kPresets)
-    if (known == name) return Config::parse(json, name);
+  if (const std::optional<std::string_view> json = value_in(kPresets, name)) return Config::parse(*json, name);
   const std::vector<std::string> names = names_of(kPresets);
   fail("{}: no such preset. Choose one of: {}.{}", name, fmt::join(names, ", "), suggest(name, names));
 }

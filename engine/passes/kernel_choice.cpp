@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "base/names.h"
 
 namespace floorline {
 namespace {
@@ -20,6 +21,11 @@ void check_names(std::string_view op_name, std::string_view variant, const Catal
     fail("--kernels: {} has no variant \"{}\" on this device. Choose one of: {}; or add one with --plugin.", op_name,
          variant, fmt::join(variants, ", "));
 }
+
+using Family = KernelChoice::Family;
+
+constexpr Names<Family, 3> kFamilyNames{
+    {{"auto", Family::kAuto}, {"library", Family::kLibrary}, {"own", Family::kOwn}}};
 
 KernelChoice::Named parse_named(std::string_view text) {
   constexpr std::string_view kFallBack = "+auto";
@@ -37,9 +43,8 @@ KernelChoice::Named parse_named(std::string_view text) {
 }  // namespace
 
 KernelChoice KernelChoice::parse(std::string_view text, DeviceKind device, Catalog catalog) {
-  std::string items;
-  for (const unsigned char letter : text)
-    if (letter != ' ') items += static_cast<char>(std::tolower(letter));
+  std::string items = lower_case(text);
+  std::erase(items, ' ');
 
   KernelChoice choice{.catalog = std::move(catalog)};
   std::string_view family;
@@ -51,10 +56,10 @@ KernelChoice KernelChoice::parse(std::string_view text, DeviceKind device, Catal
       if (choice.named.contains(op)) fail("--kernels: {} is named twice, and only one variant can run it.", op);
       choice.named[op] = parse_named(item.substr(equals + 1));
       check_names(op, choice.named[op].variant, choice.catalog, device);
-    } else if (item == "auto" || item == "library" || item == "own") {
+    } else if (const std::optional<Family> named = value_in(kFamilyNames, item)) {
       if (!family.empty() && family != item) fail("--kernels: expected one of {} and {}, found both.", family, item);
       family = item;
-      choice.family = item == "auto" ? Family::kAuto : item == "own" ? Family::kOwn : Family::kLibrary;
+      choice.family = *named;
     } else if (item == "experimental") {
       choice.takes_experimental = true;
     } else {

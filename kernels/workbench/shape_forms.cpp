@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/names.h"
 #include "kernels/workbench/shape_text.h"
 
 namespace floorline {
@@ -352,7 +353,7 @@ void take_apart(std::string text, const ShapeForm& form, Written& written) {
   constexpr int kLargestSize = 1 << 20;  // Three of them multiply within 64 bits.
   std::erase(text, ' ');
   for (size_t at = 0; (at = text.find("×")) != text.npos;) text.replace(at, std::size("×") - 1, "x");
-  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  text = lower_case(text);
 
   const std::vector<std::string> pieces = split(text, "+"), known = split(form.words, " ");
   for (const std::string& size : split(pieces.front(), "x*")) {

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/json_file.h"
+#include "base/names.h"
 #include "base/open_file.h"
 #include "base/whole_file.h"
 #include "kernels/workbench/bucket.h"
@@ -32,9 +33,9 @@ std::string name_device(const DeviceInfo& device) {
 // "tuning-amd-epyc-2-threads.json"
 std::string file_name_for(std::string_view device) {
   std::string name = "tuning-";
-  for (const unsigned char letter : device) {
+  for (const unsigned char letter : lower_case(device)) {
     if (std::isalnum(letter)) {
-      name += static_cast<char>(std::tolower(letter));
+      name += static_cast<char>(letter);
     } else if (name.back() != '-') {
       name += '-';
     }

@@ -1,8 +1,14 @@
 #pragma once
 
+#include <gmock/gmock.h>
+
 #include <string>
 
 #include "base/error.h"
+
+// That `statement` throws an Error whose message contains `text`.
+#define EXPECT_ERROR(statement, text) \
+  EXPECT_THAT(::floorline::test::error_of([&] { statement; }), ::testing::HasSubstr(text))
 
 namespace floorline::test {
 

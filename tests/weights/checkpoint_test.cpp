@@ -4,8 +4,8 @@
 #include <numeric>
 #include <thread>
 
+#include "tests/support/errors.h"
 #include "tests/support/files.h"
-#include "tests/weights/expect.h"
 #include "weights/safetensors.h"
 
 namespace floorline {

@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "base/whole_file.h"
+#include "tests/support/errors.h"
 #include "tests/support/files.h"
-#include "tests/weights/expect.h"
 #include "tests/weights/loopback_server.h"
 #include "weights/model_files.h"
 

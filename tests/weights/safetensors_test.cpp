@@ -6,8 +6,9 @@
 #include <algorithm>
 
 #include "base/whole_file.h"
+#include "tests/support/errors.h"
 #include "tests/support/files.h"
-#include "tests/weights/expect.h"
+#include "tests/weights/lfs_pointer.h"
 
 namespace floorline {
 namespace {

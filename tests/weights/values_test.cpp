@@ -1,11 +1,13 @@
 // Element types, tensors and random weights.
+#include <hwy/targets.h>
 #include <rapidcheck.h>
 
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
-#include "tests/weights/expect.h"
+#include "tests/support/errors.h"
 #include "weights/random_weights.h"
 #include "weights/tensor.h"
 
@@ -43,7 +45,15 @@ struct HalfFormat {
 
 constexpr HalfFormat kF16{DType::kF16, 10, 15}, kBF16{DType::kBF16, 7, 127};
 
-TEST(DType, EveryHalfWidensExactly) {
+// With the best instructions that this processor has, and with none.
+class Halves : public testing::TestWithParam<int64_t> {
+  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+};
+
+INSTANTIATE_TEST_SUITE_P(DType, Halves, testing::Values(0, HWY_STATIC_TARGET));
+
+TEST_P(Halves, EveryHalfWidensExactly) {
   for (const HalfFormat& format : {kF16, kBF16}) {
     for (int bits = 0; bits <= 0xFFFF; ++bits) {
       const float found = format.widen(bits);
@@ -58,7 +68,7 @@ TEST(DType, EveryHalfWidensExactly) {
   }
 }
 
-TEST(DType, NarrowingRoundsToNearestEvenAtEveryBoundary) {
+TEST_P(Halves, NarrowingRoundsToNearestEvenAtEveryBoundary) {
   for (const HalfFormat& format : {kF16, kBF16}) {
     for (int bits = 0; bits < format.infinity(); ++bits) {
       const auto exact = static_cast<float>(format.magnitude(bits));
@@ -75,7 +85,7 @@ TEST(DType, NarrowingRoundsToNearestEvenAtEveryBoundary) {
   }
 }
 
-TEST(DType, NarrowingKeepsInfinityAndNan) {
+TEST_P(Halves, NarrowingKeepsInfinityAndNan) {
   for (const HalfFormat& format : {kF16, kBF16}) {
     EXPECT_EQ(format.narrow(kInfinity), format.infinity());
     EXPECT_EQ(format.narrow(std::numeric_limits<float>::max()), format.infinity());
@@ -84,11 +94,28 @@ TEST(DType, NarrowingKeepsInfinityAndNan) {
   }
 }
 
-TEST(DType, NarrowingToF16MatchesTheCompiler) {
+TEST_P(Halves, NarrowingToF16MatchesTheCompiler) {
   for (uint64_t bits = 0; bits <= 0xFFFFFFFF; bits += 4099) {
     const auto value = std::bit_cast<float>(static_cast<uint32_t>(bits));
     if (std::isnan(value)) continue;
     ASSERT_EQ(kF16.narrow(value), std::bit_cast<uint16_t>(static_cast<_Float16>(value))) << value;
+  }
+}
+
+TEST_P(Halves, WholeUnalignedVectorsGiveWhatSingleElementsDo) {
+  std::vector<float> values{kInfinity, -kInfinity};
+  for (uint64_t bits = 0; bits <= 0xFFFFFFFF; bits += 0x7000) values.push_back(std::bit_cast<float>(uint32_t(bits)));
+  for (const HalfFormat& format : {kF16, kBF16}) {
+    std::vector<std::byte> stored(1 + 2 * values.size());
+    std::vector<float> widened(values.size());
+    convert_from_float(format.dtype, values.data(), &stored[1], values.size());
+    convert_to_float(format.dtype, &stored[1], widened.data(), values.size());
+    for (size_t i = 0; i < values.size(); ++i) {
+      uint16_t bits = 0;
+      std::memcpy(&bits, &stored[1 + 2 * i], sizeof bits);
+      ASSERT_EQ(bits, format.narrow(values[i])) << values[i];
+      ASSERT_EQ(std::bit_cast<uint32_t>(widened[i]), std::bit_cast<uint32_t>(format.widen(bits))) << bits;
+    }
   }
 }
 

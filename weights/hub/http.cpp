@@ -3,9 +3,10 @@
 #include <curl/curl.h>
 
 #include <algorithm>
-#include <cctype>
 #include <exception>
 #include <new>
+
+#include "base/names.h"
 
 namespace floorline::hub {
 namespace {
@@ -34,11 +35,8 @@ struct Transfer {
     long status = 0;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
     reply.status = status;
-    for (curl_header* header = nullptr; (header = curl_easy_nextheader(curl, CURLH_HEADER, -1, header));) {
-      std::string name = header->name;
-      std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-      reply.headers[name] = header->value;
-    }
+    for (curl_header* header = nullptr; (header = curl_easy_nextheader(curl, CURLH_HEADER, -1, header));)
+      reply.headers[lower_case(header->name)] = header->value;
     ended_early = !request.on_reply(reply);
     return !ended_early;
   }

@@ -1,15 +1,13 @@
 #include "weights/hub/settings.h"
 
-#include <strings.h>
-
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
 
 #include "base/environment_variables.h"
 #include "base/error.h"
+#include "base/names.h"
 
 namespace floorline::hub {
 namespace {
@@ -28,8 +26,8 @@ fs::path hub_home() {
 }
 
 bool is_true(const std::string& value) {
-  return std::ranges::any_of(std::array{"1", "on", "yes", "true"},
-                             [&](const char* yes) { return strcasecmp(value.c_str(), yes) == 0; });
+  const std::string word = lower_case(value);
+  return word == "1" || word == "on" || word == "yes" || word == "true";
 }
 
 }  // namespace

@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/inner_path.h"
-#include "base/json_file.h"
 #include "weights/hub/snapshot.h"
+#include "weights/model_file_contents.h"
 
 namespace floorline::hub {
 namespace {
@@ -59,7 +59,7 @@ class Updater {
   bool bring_weights() {
     if (bring(kWeights, true) == Outcome::kCached) return true;
     if (bring(kWeightsIndex, true) != Outcome::kCached) return false;
-    const nlohmann::json index = read_json(*snapshot_.find_cached(kWeightsIndex));
+    const nlohmann::json index = read_model_json(*snapshot_.find_cached(kWeightsIndex));
     const auto shards = index.find("weight_map");
     return shards != index.end() && std::ranges::all_of(*shards, [&](const nlohmann::json& shard) {
              return shard.is_string() && is_inner_path(shard.get<std::string>()) &&

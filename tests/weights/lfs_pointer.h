@@ -1,13 +1,5 @@
 #pragma once
 
-#include <gmock/gmock.h>
-
-#include "tests/support/errors.h"
-
-// That `statement` throws an Error whose message contains `text`.
-#define EXPECT_ERROR(statement, text) \
-  EXPECT_THAT(::floorline::test::error_of([&] { statement; }), ::testing::HasSubstr(text))
-
 namespace floorline::test {
 
 constexpr const char* kLfsPointer =
