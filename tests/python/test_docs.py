@@ -43,7 +43,8 @@ def desk(tmp_path, transformers):
     """Runs a command in a folder that has what the pages take for granted."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    links = {name: ROOT / name for name in ("bench", "examples", "scripts", "tests")} | {"build": BUILD}
+    links = {name: ROOT / name for name in ("bench", "cmake", "examples", "include", "scripts", "tests")}
+    links["build"] = BUILD
     links["small_net.safetensors"] = public_data("mnist/mnist_cnn.safetensors")
     for kind in ("images-idx3-ubyte.gz", "labels-idx1-ubyte.gz"):
         links[f"t10k-{kind}"] = links[f"train-{kind}"] = public_data(f"mnist/t10k-{kind}")
