@@ -3,7 +3,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # A file's name says where it belongs: cuda/* and */cuda_*.cpp are CUDA host code, and *.cu are kernels.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
-file(GLOB cuda_host_sources CONFIGURE_DEPENDS cuda/*.cpp */cuda_*.cpp)
+file(GLOB cuda_host_sources CONFIGURE_DEPENDS cuda/*.cpp cuda/device/*.cpp */cuda_*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS */*.cu)
 list(REMOVE_ITEM sources ${cuda_host_sources})
 if(NOT FLOORLINE_HAS_CUPTI)
@@ -45,7 +45,7 @@ endif()
 
 if(FLOORLINE_HAS_CUPTI)
   target_include_directories(floorline_kernels SYSTEM PUBLIC ${FLOORLINE_CUPTI_INCLUDE})
-  set_property(SOURCE cuda/device.cpp cuda/nvidia_libraries.cpp APPEND PROPERTY COMPILE_DEFINITIONS FLOORLINE_CUPTI)
+  set_property(SOURCE cuda/device/device.cpp cuda/nvidia_libraries.cpp APPEND PROPERTY COMPILE_DEFINITIONS FLOORLINE_CUPTI)
 endif()
 
 # The CUDA host code is compiled once. A program then links either this, for real GPUs, or floorline_emulator.

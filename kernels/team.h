@@ -22,7 +22,7 @@ struct OneThread {
   // Shares out take(value, 0) to take(value, count - 1), and gives the whole team its members' values combined. Each
   // starts from `value`, which must be neutral.
   template <typename Value, typename Take, typename Combine>
-  static Value fold(int count, Value value, const Take& take, const Combine&) {
+  static Value map_reduce(int count, Value value, const Take& take, const Combine&) {
     for (int i = 0; i < count; ++i) take(value, i);
     return value;
   }

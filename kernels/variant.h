@@ -24,13 +24,18 @@ struct Prepared {
   virtual ~Prepared() = default;
 };
 
+// The user's choices that reach every kernel. Models, checks and timings all pass this on whole.
+struct KernelOptions {
+  bool overlaps = false;  // Programmatic dependent launch: a kernel may start before the one ahead of it has ended.
+};
+
 struct LaunchContext {
   const DeviceInfo& device;
   void* stream = nullptr;          // The cudaStream_t.
   std::byte* workspace = nullptr;  // As many bytes as the variant asked for, aligned to kBufferAlignment.
   const Prepared* prepared = nullptr;
   int candidate = 0;
-  bool overlaps = false;  // Programmatic dependent launch: a kernel may start before the one ahead of it has ended.
+  KernelOptions options;
 };
 
 enum class Origin { kHandWritten, kLibrary, kPlugin };

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "weights/hub/repository.h"
 
 namespace floorline {
 namespace {
@@ -34,14 +33,6 @@ class ModelFolder final : public ModelFiles {
 
 std::string ModelFiles::lacks(std::string_view what) const { return fmt::format("{} has no {}", name(), what); }
 
-std::unique_ptr<ModelFiles> open_model_files(const std::string& model, DownloadProgress progress) {
-  std::error_code error;
-  if (fs::is_directory(model, error)) return std::make_unique<ModelFolder>(model);
-  if (fs::exists(model, error)) fail("{}: expected a model's folder, found a file. Name the folder it is in.", model);
-  if (const std::optional<hub::Name> name = hub::parse_name(model))
-    return hub::open_repository(*name, std::move(progress));
-  if (error && error != std::errc::no_such_file_or_directory) fail("{}: cannot open: {}.", model, error.message());
-  fail("\"{}\": no such folder. Name a model's folder, or a model on the hub as owner/name[@revision].", model);
-}
+std::unique_ptr<ModelFiles> open_model_folder(const fs::path& folder) { return std::make_unique<ModelFolder>(folder); }
 
 }  // namespace floorline

@@ -44,7 +44,6 @@ class ModelFiles {
   virtual std::string lacks(std::string_view what) const;
 };
 
-// `model` is a folder or a hub name: owner/name[@revision], or an old short name such as bert-base-uncased.
-std::unique_ptr<ModelFiles> open_model_files(const std::string& model, DownloadProgress progress = {});
+std::unique_ptr<ModelFiles> open_model_folder(const std::filesystem::path& folder);
 
 }  // namespace floorline

@@ -58,7 +58,7 @@ class Workbench {
 
     if (action_ == KernelAction::kBench)
       for (ShapeFindings& shape : shapes_) shape.ceilings = ceilings_at(shape.precision);
-    examine_kernels(shapes_, action_, *device_, options_.overlap_kernels,
+    examine_kernels(shapes_, action_, *device_, {options_.overlap_kernels},
                     {std::bind_front(&Workbench::on_start, this), std::bind_front(&Workbench::on_done, this)});
     link_.enter("");
     send_document(shapes_.empty() ? std::nullopt : shapes_.front().ceilings);
@@ -124,7 +124,7 @@ class Workbench {
     link_.send(Json::object());
     for (const Op& op : ops) plugins_.ask_needs(op);
     const Chooser chooser = chooser_with(nullptr);
-    for (const Op& op : ops) chooser.contenders_for(op);  // It refuses a named variant that cannot run the shape.
+    for (const Op& op : ops) chooser.candidates_for(op);  // It refuses a named variant that cannot run the shape.
     refuse_idle_choice(plugins_.choice(), shapes_, chooser);
   }
 
@@ -148,15 +148,15 @@ class Workbench {
       note(line);
       link_.send(Json::object());
     };
-    Tuner tuner(*device_, tuning, options_.overlap_kernels, warn);
+    Tuner tuner(*device_, tuning, {options_.overlap_kernels}, warn);
     for (const ShapeFindings& shape : shapes_) {
-      const std::vector<Kernel> contenders = chooser_with(&tuner).contenders_for(shape.op);
+      const std::vector<Kernel> contenders = chooser_with(&tuner).candidates_for(shape.op);
       const Kernel& first = contenders.front();
       link_.enter(shape_key(shape.op));
       if (first.origin != Origin::kPlugin) {
         tuner.times_of(shape.op, contenders);
       } else if (!plugins_.why_lost(shape.op, first.name)) {
-        tuned_plugins_[shape_key(shape.op)] = tune_plugin(shape.op, first, tuner, *device_, options_.overlap_kernels);
+        tuned_plugins_[shape_key(shape.op)] = tune_plugin(shape.op, first, tuner, *device_, {options_.overlap_kernels});
       }
     }
     link_.enter("");
@@ -164,7 +164,7 @@ class Workbench {
   }
 
   void list() {
-    Tuner tuner(*device_, tuning_options(Tuning::kCached), options_.overlap_kernels, warn);
+    Tuner tuner(*device_, tuning_options(Tuning::kCached), {options_.overlap_kernels}, warn);
     for (ShapeFindings& shape : shapes_) {
       list_kernels(shape, chooser_with(&tuner), tuner.cache().find(shape.op), options_.variants);
       const auto tuned = tuned_plugins_.find(shape_key(shape.op));

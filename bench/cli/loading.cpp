@@ -78,7 +78,7 @@ LoadedModel load_model(const std::string& name, std::shared_ptr<const Device> de
       .fuse = options.fuse,
       .kernels = kernel_choice(options, device->info()),
       .tuning = tuning_options(tuning_in_force(options.tuning.value_or(Tuning::kAuto), device->info())),
-      .overlap_kernels = options.overlap_kernels,
+      .kernel_options = {.overlaps = options.overlap_kernels},
       .warn = warn};
   LoadedModel loaded{.source = ModelSource(name, show_download)};
   loaded.setup = {.model = name,

@@ -77,7 +77,7 @@ std::vector<PlanKey> plan_keys(const Batch& batch, const Network& network, const
   BatchLayout layout;
   ExecutorOptions exact = options.executor_options(Launch::kStream);
   exact.round_capacity = false;
-  exact.probabilities = answers;
+  exact.plan.probabilities = answers;
   const PlanKey forward = arrange_forward_pass(batch, network, exact, layout);
   if (!options.generates()) return {forward};
   const int context = context_for(forward.capacity.longest, options.new_tokens(), network);

@@ -122,8 +122,7 @@ struct Options {
   ExecutorOptions executor_options(Launch how) const {
     return {.launch = how,
             .padding = padding,
-            .backward = backward,
-            .dropout_seed = dropout ? std::optional<uint32_t>(seed) : std::nullopt};
+            .plan = {.backward = backward, .dropout_seed = dropout ? std::optional<uint32_t>(seed) : std::nullopt}};
   }
   GenerationChoices generation() const { return {max_new_tokens, beams, temperature, top_k, top_p}; }
   bool samples() const { return generation().samples(); }

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "kernels/workbench/plugin_call.h"
-#include "kernels/workbench/scrutiny.h"
+#include "kernels/workbench/repeated_calls.h"
 #include "kernels/workbench/shape_text.h"
 
 namespace floorline {

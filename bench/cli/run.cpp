@@ -43,7 +43,7 @@ void run_forward(const Options& options, const LoadedModel& loaded) {
   Workloads workloads(options, loaded.source, network,
                       {.texts = options.save_file.empty() ? kTextsPerBatch : SIZE_MAX});
   ExecutorOptions answering = options.executor_options(options.launch.value_or(Launch::kGraph));
-  answering.probabilities = true;
+  answering.plan.probabilities = true;
   Executor executor(loaded.model, answering);
 
   BatchEffects effects(*loaded.model, options);

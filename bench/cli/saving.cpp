@@ -10,8 +10,8 @@ namespace floorline {
 
 TensorMap layer_outputs(const Options& options, const Runner& runner, const Batch& batch) {
   ExecutorOptions keeping = options.executor_options(runner.launch());
-  keeping.layers = true;
-  keeping.backward = false;
+  keeping.plan.layers = true;
+  keeping.plan.backward = false;
   keeping.round_capacity = runner.layout().is_rounded();  // Dropout goes by where a token lies.
   Executor keeper(runner.shared_model(), keeping);
   keeper.run(batch);

@@ -52,7 +52,8 @@ void Achieved::add(const Runner& runner, const Measurement& measurement) {
     const Phase& phase = runner.phases()[i];
     const Plan& plan = phase.plan();
     add_pass(runner, phase, measurement.phases[i].times->latency.min);
-    if (measurement.probed.empty() || plan.overlaps) continue;  // Overlapping steps share their time.
+    if (measurement.probed.empty() || plan.options->kernel_options.overlaps)
+      continue;  // Overlapping steps share their time.
     const std::vector<Cost> costs = count_cost(plan, phase.attended_pairs).steps;
     for (size_t step = 0; step < costs.size(); ++step) {
       const double us = measurement.probed.typical.phases[i].step_us[step];

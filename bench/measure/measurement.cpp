@@ -18,7 +18,7 @@ void add_phase(const Phase& phase, Measurement& measurement) {
   if (plan.key.stage != Stage::kForward) measurement.new_tokens += phase.passes;
   measurement.sampling = plan.key.sampling;
   measurement.backward_steps = static_cast<int>(std::ranges::count_if(plan.graph.nodes, &Node::is_backward));
-  measurement.has_dropout = plan.key.dropout_seed.has_value();
+  measurement.has_dropout = plan.key.options.dropout_seed.has_value();
 
   // The phases take turns in the same memory.
   Memory& memory = measurement.memory;

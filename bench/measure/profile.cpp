@@ -48,7 +48,7 @@ std::vector<StepProfile> profile_steps(const Plan& plan, const PlanCost& cost, c
     Figures& figures = steps.back().figures;
     figures.variants.emplace(plan.steps[i].kernel.name);
     figures.arena = memory.steps[i];
-    if (plan.key.extras.gradients && figures.time_us) figures.backward_us = node.is_backward ? *figures.time_us : 0;
+    if (plan.key.options.backward && figures.time_us) figures.backward_us = node.is_backward ? *figures.time_us : 0;
   }
   const ProbedRuns& probed = result.measurement.probed;
   const std::vector<Activity>& activities = result.measurement.phases[phase].activities;

@@ -4,24 +4,12 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "kernels/workbench/scrutiny.h"
+#include "kernels/workbench/harness.h"
+#include "kernels/workbench/repeated_calls.h"
 #include "kernels/workbench/timing.h"
-#include "kernels/workbench/trial.h"
 
 namespace floorline {
 namespace {
-
-double seeded_pairs(const Op& shapes) {
-  if (!attention_in(shapes) && !std::holds_alternative<CachedAttention>(shapes)) return 0;
-  const SeededOp seeded(shapes, Layout::kRows, 1);
-  double pairs = 0;
-  if (const Attention* op = attention_in(seeded.op()))
-    for (int s = 0; s < op->sequences(); ++s)
-      pairs += 1.0 * (op->starts.index(s + 1) - op->starts.index(s)) * (op->first_key(s + 1) - op->first_key(s));
-  if (const auto* op = std::get_if<CachedAttention>(&seeded.op()))
-    for (int s = 0; s < op->y.rows; ++s) pairs += op->positions.index(s) + 1;
-  return pairs;
-}
 
 constexpr std::string_view kUntimed = "it failed while it was being timed";
 
@@ -43,27 +31,27 @@ std::vector<KernelFindings*> sound_kernels(ShapeFindings& shape) {
   return sound;
 }
 
-void check_kernels(ShapeFindings& shape, Referee& referee, const Device& device, bool overlaps) {
+void check_kernels(ShapeFindings& shape, ReferenceCheck& reference_check, const Device& device, KernelOptions options) {
   for (KernelFindings* found : sound_kernels(shape)) {
     const Kernel& kernel = found->kernel;
-    found->verdict = kernel.origin == Origin::kPlugin ? scrutinize(shape.op, kernel, device, overlaps)
-                                                      : referee.judge(kernel, device, overlaps);
+    found->verdict = kernel.origin == Origin::kPlugin ? check_repeated_calls(shape.op, kernel, device, options)
+                                                      : reference_check.run(kernel, device, options);
     require_usable(device, found->verdict->fault);
   }
 }
 
-void bench_kernels(ShapeFindings& shape, Referee& referee, const Device& device, bool overlaps) {
+void bench_kernels(ShapeFindings& shape, ReferenceCheck& reference_check, const Device& device, KernelOptions options) {
   const std::vector<KernelFindings*> sound = sound_kernels(shape);
   std::vector<Kernel> kernels;
   kernels.reserve(sound.size());
   for (const KernelFindings* found : sound) kernels.push_back(found->kernel);
-  const auto hot = time_kernels(shape.op, kernels, device, Cold::kNothing, overlaps);
-  const auto cold = time_kernels(shape.op, kernels, device, Cold::kEverything, overlaps);
+  const auto hot = time_kernels(shape.op, kernels, device, Cold::kNothing, options);
+  const auto cold = time_kernels(shape.op, kernels, device, Cold::kEverything, options);
   for (size_t i = 0; i < sound.size(); ++i) {
     std::optional<std::string>& fault = sound[i]->verdict->fault;
     const bool is_plugin = kernels[i].origin == Origin::kPlugin;
-    fault = is_plugin ? find_fault_after_use(shape.op, kernels[i], device, overlaps)
-                      : referee.judge(kernels[i], device, overlaps).fault;
+    fault = is_plugin ? find_fault_after_use(shape.op, kernels[i], device, options)
+                      : reference_check.run(kernels[i], device, options).fault;
     if (is_plugin && !fault && !hot[i]) fault = kUntimed;
     require_usable(device, fault);
     if (fault) {
@@ -99,7 +87,7 @@ std::optional<KernelLaunch> longest_launch(ActivityRecorder& recorder) {
 void record_launches(ShapeFindings& shape, ActivityRecorder& recorder, const Device& device) {
   const SeededOp seeded(shape.op, Layout::kRows, 1);
   for (KernelFindings* found : sound_kernels(shape)) {
-    Trial(seeded, found->kernel, device).run();
+    Harness(seeded, found->kernel, device).run();
     found->launch = longest_launch(recorder);
   }
 }
@@ -111,7 +99,7 @@ void list_kernels(ShapeFindings& shape, const Chooser& chooser, const KernelTime
   const Op& op = shape.op;
   const std::string chosen = chooser.kernel_for(op).label();
   if (!parts_of(op).empty()) shape.is_taken = chooser.saving_us(op).has_value();
-  shape.cost = cost_of(op, seeded_pairs(op));
+  shape.cost = seeded_cost_of(op);
   for (const Kernel& row : chooser.table_for(op)) {
     if (!names.empty() && std::ranges::count(names, row.name) == 0) continue;
     if (const Support support = row.supports(op, chooser.device); !support)
@@ -125,15 +113,15 @@ void list_kernels(ShapeFindings& shape, const Chooser& chooser, const KernelTime
   }
 }
 
-void examine_kernels(std::span<ShapeFindings> shapes, KernelAction action, const Device& device, bool overlaps,
+void examine_kernels(std::span<ShapeFindings> shapes, KernelAction action, const Device& device, KernelOptions options,
                      const ExaminingProgress& progress) {
   const bool records = action == KernelAction::kBench && device.info().kind == DeviceKind::kCuda;
   for (size_t i = 0; i < shapes.size(); ++i) {
     progress.on_start(i);
-    Referee referee(shapes[i].op);
+    ReferenceCheck reference_check(shapes[i].op);
     if (action == KernelAction::kCheck || action == KernelAction::kBench)
-      check_kernels(shapes[i], referee, device, overlaps);
-    if (action == KernelAction::kBench) bench_kernels(shapes[i], referee, device, overlaps);
+      check_kernels(shapes[i], reference_check, device, options);
+    if (action == KernelAction::kBench) bench_kernels(shapes[i], reference_check, device, options);
     if (!records) progress.on_done(i);
   }
   if (!records) return;
@@ -147,11 +135,11 @@ void examine_kernels(std::span<ShapeFindings> shapes, KernelAction action, const
   }
 }
 
-Verdict tune_plugin(const Op& op, const Kernel& kernel, Tuner& tuner, const Device& device, bool overlaps) {
-  Verdict verdict = scrutinize(op, kernel, device, overlaps);
+Verdict tune_plugin(const Op& op, const Kernel& kernel, Tuner& tuner, const Device& device, KernelOptions options) {
+  Verdict verdict = check_repeated_calls(op, kernel, device, options);
   if (!verdict.fault) {
     const KernelTimes times = tuner.times_of(op, {&kernel, 1});
-    if (const auto fault = find_fault_after_use(op, kernel, device, overlaps)) {
+    if (const auto fault = find_fault_after_use(op, kernel, device, options)) {
       verdict = {.fault = fault};
     } else if (!std::isfinite(times.at(kernel.label()))) {
       verdict = {.fault = std::string(kUntimed)};

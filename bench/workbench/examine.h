@@ -21,10 +21,10 @@ struct ExaminingProgress {
 };
 
 // Checks the listed kernels, times those with no fault and checks them again, as far as the action asks for each.
-void examine_kernels(std::span<ShapeFindings> shapes, KernelAction action, const Device& device, bool overlaps,
+void examine_kernels(std::span<ShapeFindings> shapes, KernelAction action, const Device& device, KernelOptions options,
                      const ExaminingProgress& progress);
 
 // The same, into the tuning cache. A plugin with a fault is stored as not having run.
-Verdict tune_plugin(const Op& op, const Kernel& kernel, Tuner& tuner, const Device& device, bool overlaps);
+Verdict tune_plugin(const Op& op, const Kernel& kernel, Tuner& tuner, const Device& device, KernelOptions options);
 
 }  // namespace floorline

@@ -6,7 +6,7 @@
 
 #include "engine/runtime/cost.h"
 #include "kernels/activity.h"
-#include "kernels/workbench/referee.h"
+#include "kernels/workbench/reference_check.h"
 
 namespace floorline {
 

@@ -19,7 +19,7 @@ class RunnerPool {
   auto with_executor(const Work& work) {
     Loan loan(*this);
     std::optional<Executor>& executor = loan.runners().executor;
-    if (!executor) executor.emplace(model_, ExecutorOptions{.probabilities = true});
+    if (!executor) executor.emplace(model_, ExecutorOptions{.plan = {.probabilities = true}});
     return work(*executor);
   }
 

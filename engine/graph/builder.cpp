@@ -10,11 +10,16 @@ namespace {
 
 Rows rows_of(const Scope& scope, Value value) { return scope.graph().tensors[value.id].rows; }
 
-TensorSpec shaped_like(const Scope& scope, Value value) {
-  return {.width = value.width, .rows = rows_of(scope, value), .image = scope.graph().tensors[value.id].image};
+TensorSpec spec_of(const Scope& scope, const OutputSize& size) {
+  TensorSpec spec{.width = size.width, .element = size.is_fp32 ? Element::kFp32 : Element::kReal, .image = size.image};
+  switch (size.rows) {
+    case OutputSize::Rows::kAsInput: spec.rows = rows_of(scope, size.input); break;
+    case OutputSize::Rows::kOnePerSequence: spec.rows = Rows::kSequences; break;
+    case OutputSize::Rows::kOne: spec.rows = Rows::kOne; break;
+  }
+  if (size.keeps_image) spec.image = scope.graph().tensors[size.input.id].image;
+  return spec;
 }
-
-TensorSpec images_of(const Image& image) { return {.width = image.size(), .rows = Rows::kSequences, .image = image}; }
 
 // The shape of an op's input, which must be images that hold its window.
 Image image_for(const Scope& scope, Value x, int window_side) {
@@ -22,10 +27,6 @@ Image image_for(const Scope& scope, Value x, int window_side) {
   if (!image || std::min(image->height, image->width) < window_side)
     fail("module \"{}\": expected images of at least {} x {} pixels.", scope.name(), window_side, window_side);
   return *image;
-}
-
-Value emit_softmax(const Scope& scope, const Softmax& op) {
-  return scope.emit(op, {.width = op.x.width, .rows = rows_of(scope, op.x), .element = Element::kFp32});
 }
 
 }  // namespace
@@ -51,7 +52,7 @@ Value Scope::indices(Input input, std::optional<Rows> rows) const {
 }
 
 Value Scope::images(const Image& image) const {
-  TensorSpec spec = images_of(image);
+  TensorSpec spec = spec_of(*this, OutputSize::images(image));
   spec.source = Input{Feed::kPixels};
   return graph_->add_tensor(std::move(spec));
 }
@@ -65,8 +66,8 @@ Weight Scope::checked(Parameter parameter) const {
   return as_weight(std::move(parameter));
 }
 
-Value Scope::emit(Op op, TensorSpec result) const {
-  const Value value = graph_->add_tensor(std::move(result));
+Value Scope::emit(Op op, const OutputSize& size) const {
+  const Value value = graph_->add_tensor(spec_of(*this, size));
   std::visit([&](auto& typed) { *typed.outputs().front() = value; }, op);
   graph_->nodes.push_back({.op = op, .scope = name_, .range = range_});
   for (const std::string& outer : path_to(name_)) graph_->scope_outputs[outer] = value;
@@ -83,7 +84,7 @@ void Scope::output(std::string name, Value value, std::optional<int> column) con
 
 Value embedding(const Scope& scope, Value ids, Value table, const EmbeddingOptions& options) {
   const Embedding::Lookup lookup{ids, table, options.offset, options.scale, options.padding_id.value_or(-1)};
-  return scope.emit(Embedding{.lookups = {lookup}}, {.width = table.width, .rows = rows_of(scope, ids)});
+  return scope.emit(Embedding{.lookups = {lookup}});
 }
 
 Value linear(const Scope& scope, Value x, int width) {
@@ -96,8 +97,8 @@ Value linear(const Scope& scope, Value x, int width) {
 }
 
 Value linear(const Scope& scope, Value x, Value weight, Value bias) {
-  const int width = scope.graph().source<Weight>(weight.id)->rows();
-  return scope.emit(Linear{.x = x, .weight = weight, .bias = bias}, {.width = width, .rows = rows_of(scope, x)});
+  weight.rows = scope.graph().source<Weight>(weight.id)->rows();
+  return scope.emit(Linear{.x = x, .weight = weight, .bias = bias});
 }
 
 Value layer_norm(const Scope& scope, Value x, float epsilon) {
@@ -105,7 +106,7 @@ Value layer_norm(const Scope& scope, Value x, float epsilon) {
                      .gamma = scope.weight(scope.parameter("weight", {x.width}, 1)),
                      .beta = scope.weight(scope.parameter("bias", {x.width})),
                      .epsilon = epsilon};
-  return scope.emit(op, shaped_like(scope, x));
+  return scope.emit(op);
 }
 
 Value attention(const Scope& scope, Value q, Value k, Value v, const Sequences& sequences,
@@ -120,7 +121,7 @@ Value attention(const Scope& scope, Value q, Value k, Value v, const Sequences& 
     op.key_starts = options.keys->starts;
     op.visible = options.keys->visible;
   }
-  return scope.emit(op, shaped_like(scope, q));
+  return scope.emit(op);
 }
 
 Value columns(const Scope& scope, Value x, int first, int width) {
@@ -130,17 +131,18 @@ Value columns(const Scope& scope, Value x, int first, int width) {
 
 Value one_of_each_sequence(const Scope& scope, Value x, Feed tokens) {
   const Value indices = scope.indices({.feed = tokens, .of_decoder = scope.graph().is_of_decoder(x)}, Rows::kSequences);
-  return scope.emit(Gather{.x = x, .indices = indices}, {.width = x.width, .rows = Rows::kSequences});
+  return scope.emit(Gather{.x = x, .indices = indices});
 }
 
 Value pool(const Scope& scope, Value x, const std::vector<Pooling>& modes) {
   Pool op{
       .x = x, .starts = scope.indices({Feed::kStarts}, Rows::kSequenceBounds), .ranks = scope.indices({Feed::kRanks})};
   std::ranges::copy(modes, op.modes.begin());
-  return scope.emit(op, {.width = static_cast<int>(modes.size()) * x.width, .rows = Rows::kSequences});
+  op.y.width = static_cast<int>(modes.size()) * x.width;
+  return scope.emit(op);
 }
 
-Value normalize(const Scope& scope, Value x) { return scope.emit(Normalize{.x = x}, shaped_like(scope, x)); }
+Value normalize(const Scope& scope, Value x) { return scope.emit(Normalize{.x = x}); }
 
 Value conv(const Scope& scope, Value x, const ConvOptions& options) {
   const auto [filters, side, padding] = options;
@@ -154,7 +156,7 @@ Value conv(const Scope& scope, Value x, const ConvOptions& options) {
                 .filters = filters,
                 .side = side,
                 .padding = padding};
-  return scope.emit(op, images_of(op.output()));
+  return scope.emit(op);
 }
 
 Value batch_norm(const Scope& scope, Value x, float epsilon) {
@@ -171,30 +173,28 @@ Value batch_norm(const Scope& scope, Value x, float epsilon) {
                      .variance = statistic("running_var", 1),
                      .image = image,
                      .epsilon = epsilon};
-  return scope.emit(op, images_of(image));
+  return scope.emit(op);
 }
 
 Value max_pool(const Scope& scope, Value x, int side) {
   const MaxPool op{.x = x, .input = image_for(scope, x, side), .side = side};
-  return scope.emit(op, images_of(op.output()));
+  return scope.emit(op);
 }
 
 Value activation(const Scope& scope, Value x, Function function) {
-  return scope.emit(Activation{.x = x, .function = function}, shaped_like(scope, x));
+  return scope.emit(Activation{.x = x, .function = function});
 }
 
-Value shift(const Scope& scope, Value x, Value bias) {
-  return scope.emit(Activation{.x = x, .bias = bias}, shaped_like(scope, x));
-}
+Value shift(const Scope& scope, Value x, Value bias) { return scope.emit(Activation{.x = x, .bias = bias}); }
 
 Value dropout(const Scope& scope, Value x, float rate) {
-  return rate > 0 ? scope.emit(Dropout{.x = x, .noise = {.rate = rate}}, shaped_like(scope, x)) : x;
+  return rate > 0 ? scope.emit(Dropout{.x = x, .noise = {.rate = rate}}) : x;
 }
 
-Value add(const Scope& scope, Value a, Value b) { return scope.emit(Add{.a = a, .b = b}, shaped_like(scope, a)); }
+Value add(const Scope& scope, Value a, Value b) { return scope.emit(Add{.a = a, .b = b}); }
 
-Value softmax(const Scope& scope, Value x) { return emit_softmax(scope, {.x = x}); }
-Value log_softmax(const Scope& scope, Value x) { return emit_softmax(scope, {.x = x, .log = true}); }
+Value softmax(const Scope& scope, Value x) { return scope.emit(Softmax{.x = x}); }
+Value log_softmax(const Scope& scope, Value x) { return scope.emit(Softmax{.x = x, .log = true}); }
 
 Value loss(const Scope& scope, Value logits, Criterion criterion, Feed labels) {
   const bool are_classes = criterion == Criterion::kCrossEntropy;
@@ -203,8 +203,7 @@ Value loss(const Scope& scope, Value logits, Criterion criterion, Feed labels) {
                                 .width = are_classes ? 1 : logits.width,
                                 .rows = rows_of(scope, logits),
                                 .element = are_classes ? Element::kIndex : Element::kFp32});
-  return scope.emit(Loss{.logits = logits, .labels = input, .criterion = criterion},
-                    {.width = 1, .rows = Rows::kOne, .element = Element::kFp32});
+  return scope.emit(Loss{.logits = logits, .labels = input, .criterion = criterion});
 }
 
 Value span_loss(const Scope& scope, Value logits) {
@@ -212,7 +211,7 @@ Value span_loss(const Scope& scope, Value logits) {
                     .starts = scope.indices({Feed::kStarts}, Rows::kSequenceBounds),
                     .last_tokens = scope.indices({Feed::kLastTokens}, Rows::kSequences),
                     .labels = scope.indices({Feed::kSpans}, Rows::kSequences)};
-  return scope.emit(SpanLoss{.spans = spans}, {.width = 1, .rows = Rows::kOne, .element = Element::kFp32});
+  return scope.emit(SpanLoss{.spans = spans});
 }
 
 }  // namespace floorline

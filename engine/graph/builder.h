@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "engine/graph/graph.h"
+#include "kernels/contract/sizes.h"
 
 namespace floorline {
 
@@ -36,7 +37,10 @@ class Scope {
   Value weight(Parameter parameter) const { return graph_->add_weight(checked(std::move(parameter))); }
 
   // Appends an op, giving it a new tensor for its result.
-  Value emit(Op op, TensorSpec result) const;
+  template <typename Typed>
+  Value emit(const Typed& op) const {
+    return emit(op, op.output_size());
+  }
 
   // A module returns its last op's result, unless it is told otherwise afterwards.
   void returns(Value value) const;
@@ -44,6 +48,8 @@ class Scope {
   void output(std::string name, Value value, std::optional<int> column = {}) const;
 
  private:
+  Value emit(Op op, const OutputSize& size) const;
+
   Graph* graph_;
   const WeightSource* weights_;
   std::string name_;

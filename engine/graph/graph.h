@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/graph/weight.h"
-#include "kernels/op.h"
+#include "kernels/registry/op.h"
 
 namespace floorline {
 

@@ -9,6 +9,7 @@
 #include "base/names.h"
 #include "engine/models/network.h"
 #include "weights/checkpoint.h"
+#include "weights/hub/folder_or_hub.h"
 #include "weights/random_weights.h"
 
 namespace floorline {

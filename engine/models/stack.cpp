@@ -10,10 +10,10 @@ struct Stack {
   Value encoded;
   std::optional<Sequences> encoded_sequences;
 
-  Value close(const Scope& layer, const LayerNames::Closing& closing, Value x, Value residual) const {
-    x = linear(layer / closing.dense, x, shape.hidden_size);
-    if (closing.dropout) x = dropout(layer / *closing.dropout, x, shape.hidden_dropout);
-    return layer_norm(layer / closing.norm, add(layer / closing.add, x, residual), shape.epsilon);
+  Value close(const Scope& layer, const LayerNames::OutputBlock& output, Value x, Value residual) const {
+    x = linear(layer / output.dense, x, shape.hidden_size);
+    if (output.dropout) x = dropout(layer / *output.dropout, x, shape.hidden_dropout);
+    return layer_norm(layer / output.norm, add(layer / output.add, x, residual), shape.epsilon);
   }
 
   Value attend(const Scope& layer, const LayerNames::Attending& parts, Value x, Value keys,
@@ -23,7 +23,7 @@ struct Stack {
     const Value q = linear(layer / parts.query, x, shape.hidden_size);
     const Value k = linear(layer / parts.key, keys, shape.hidden_size);
     const Value v = linear(layer / parts.value, keys, shape.hidden_size);
-    return close(layer, parts.closing, attention(layer / parts.attention, q, k, v, own, options), x);
+    return close(layer, parts.output, attention(layer / parts.attention, q, k, v, own, options), x);
   }
 
   Value build_layer(const Scope& layer, Value x) const {

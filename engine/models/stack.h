@@ -20,20 +20,20 @@ struct StackShape {
 
 // What an architecture calls the parts of a layer, relative to the layer. Empty means the layer itself.
 struct LayerNames {
-  struct Closing {  // Projects back to the hidden size, adds the residual and normalises.
+  struct OutputBlock {  // Projects back to the hidden size, adds the residual and normalises.
     std::string_view dense;
     std::optional<std::string_view> dropout;
     std::string_view add, norm;
   };
   struct Attending {
     std::string_view query, key, value, attention;
-    Closing closing;
+    OutputBlock output;
   };
 
   Attending self;
   Attending cross;  // Only a decoder's layers have it.
   std::string_view expand, activation;
-  Closing after_feed_forward;
+  OutputBlock after_feed_forward;
 };
 
 // Transformer layers that normalise after each residual, as BERT's do: layers / 0, layers / 1, ...

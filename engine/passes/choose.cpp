@@ -66,7 +66,7 @@ std::vector<Kernel> Chooser::acceptable_for(const Op& op) const {
 }
 
 // A plainest row is there to be read and to judge by, so it is timed only where there is nothing else.
-std::vector<Kernel> Chooser::contenders_for(const Op& op) const {
+std::vector<Kernel> Chooser::candidates_for(const Op& op) const {
   std::vector<Kernel> kernels = acceptable_for(op);
   const Kernel first = kernels.front();
   const std::string_view plainest = table_for(op).back().name;
@@ -78,10 +78,10 @@ std::vector<Kernel> Chooser::contenders_for(const Op& op) const {
 
 bool Chooser::may_rank(const Op& op) const { return named_for(op) || choice.family != Family::kLibrary; }
 
-bool Chooser::weighs_kernels(const Op& op) const { return may_rank(op) && contenders_for(op).size() > 1; }
+bool Chooser::weighs_kernels(const Op& op) const { return may_rank(op) && candidates_for(op).size() > 1; }
 
 Kernel Chooser::kernel_for(const Op& op) const {
-  std::vector<Kernel> kernels = contenders_for(op);
+  std::vector<Kernel> kernels = candidates_for(op);
   const KernelChoice::Named* named = named_for(op);
   if (kernels.size() > 1 && may_rank(op)) kernels = rank_by_time(kernels, times_of(op, kernels));
 
@@ -96,26 +96,28 @@ Kernel Chooser::kernel_for(const Op& op) const {
 }
 
 std::optional<double> Chooser::best_us(const Op& op) const {
-  const std::vector<Kernel> kernels = contenders_for(op);
+  const std::vector<Kernel> kernels = candidates_for(op);
   const KernelTimes times = times_of(op, kernels);
   return times.empty() ? std::nullopt : std::optional(time_in(times, kernel_for(op)));
 }
 
-bool Chooser::weighs_merging(const Op& merged) const {
+bool Chooser::weighs_composite(const Op& composite) const {
   const auto is_named = [&](const Op& op) { return choice.named.contains(name_of(op)); };
-  const std::vector<Kernel> table = table_for(merged);
-  return !table.empty() && choice.family != Family::kLibrary && !is_named(merged) &&
-         std::ranges::none_of(parts_of(merged), is_named) && contenders_for(merged).front().name != table.back().name;
+  const std::vector<Kernel> table = table_for(composite);
+  return !table.empty() && choice.family != Family::kLibrary && !is_named(composite) &&
+         std::ranges::none_of(parts_of(composite), is_named) &&
+         candidates_for(composite).front().name != table.back().name;
 }
 
-std::optional<double> Chooser::saving_us(const Op& merged) const {
+std::optional<double> Chooser::saving_us(const Op& composite) const {
   const auto saving_if = [](bool is_taken, double us) { return is_taken ? std::optional(us) : std::nullopt; };
-  if (!weighs_merging(merged)) return saving_if(named_for(merged) != nullptr, INFINITY);
-  const std::optional<double> together_us = best_us(merged);
+  if (!weighs_composite(composite)) return saving_if(named_for(composite) != nullptr, INFINITY);
+  const std::optional<double> together_us = best_us(composite);
   if (!together_us)
-    return saving_if(choice.family == Family::kOwn && kernel_for(merged).name != table_for(merged).back().name, 0);
+    return saving_if(choice.family == Family::kOwn && kernel_for(composite).name != table_for(composite).back().name,
+                     0);
   double apart_us = 0;
-  for (const Op& part : parts_of(merged)) apart_us += best_us(part).value_or(0);
+  for (const Op& part : parts_of(composite)) apart_us += best_us(part).value_or(0);
   return saving_if(*together_us < kClearlyFaster * apart_us, apart_us - *together_us);
 }
 

@@ -24,16 +24,16 @@ struct Chooser {
   // only by name.
   Kernel kernel_for(const Op& op) const;
 
-  // For a merged op that should take the place of its parts: what it was timed to save, infinity if it is named, or 0
-  // if it is untimed under "own".
-  std::optional<double> saving_us(const Op& merged) const;
+  // For a composite op that should take the place of its parts: what it was timed to save, infinity if it is named, or
+  // 0 if it is untimed under "own".
+  std::optional<double> saving_us(const Op& composite) const;
 
   // The candidates that tuning weighs, the default first. They share its layout, so that weights are stored once.
-  std::vector<Kernel> contenders_for(const Op& op) const;
+  std::vector<Kernel> candidates_for(const Op& op) const;
 
   // Whether times have a say in kernel_for(), and in saving_us().
   bool weighs_kernels(const Op& op) const;
-  bool weighs_merging(const Op& merged) const;
+  bool weighs_composite(const Op& composite) const;
 
  private:
   const KernelChoice::Named* named_for(const Op& op) const;

@@ -123,7 +123,7 @@ class Differentiator {
       emit_share(op.bias, [&](Value dbias) { return BiasGradient{dy, dbias}; });
       return add_share(op.x, dy);
     }
-    emit_share(op.x, [&](Value dx) { return ActivationGradient{dy, op.x, dx, op.function}; });
+    emit_share(op.x, [&](Value dx) { return ActivationGradient::of(op, dy, dx); });
   }
 
   void step_back(const Add& op, Value dy) {
@@ -153,16 +153,9 @@ class Differentiator {
   }
 
   void step_back(const BatchNorm& op, Value dy) {
-    const BatchNormGradient gradient{dy,
-                                     op.x,
-                                     op.gamma,
-                                     op.mean,
-                                     op.variance,
-                                     shaped_like(op.x),
-                                     shaped_like(op.gamma),
-                                     shaped_like(op.beta),
-                                     op.image,
-                                     op.epsilon};
+    BatchNormGradient gradient = BatchNormGradient::of(op, dy, shaped_like(op.x));
+    gradient.dgamma = shaped_like(op.gamma);
+    gradient.dbeta = shaped_like(op.beta);
     emit(gradient);
     add_share(op.x, gradient.dx);
     add_share(op.gamma, gradient.dgamma);
@@ -170,32 +163,32 @@ class Differentiator {
   }
 
   void step_back(const Conv& op, Value dy) {
-    emit_share(op.weight,
-               [&](Value dweight) { return ConvWeightGradient{dy, op.x, dweight, op.input, op.side, op.padding}; });
+    emit_share(op.weight, [&](Value dweight) { return ConvWeightGradient::of(op, dy, dweight); });
     emit_share(op.bias, [&](Value dbias) { return BiasGradient{dy, dbias}; });
     emit_share(op.x, [&](Value dx) {
       if (op.padding >= op.side)
         fail("module \"{}\": the backward pass needs less padding than the window's side.", node_->scope);
-      return Conv{.x = dy,
-                  .weight = graph_.add_weight(turned_filters(*graph_.source<Weight>(op.weight.id), op)),
-                  .bias = graph_.add_weight(zeros(op.input.channels)),
-                  .y = dx,
-                  .input = op.output(),
-                  .filters = op.input.channels,
-                  .side = op.side,
-                  .padding = op.side - 1 - op.padding};
+      Conv transposed = op.transposed();
+      transposed.x = dy;
+      transposed.weight = graph_.add_weight(turned_filters(*graph_.source<Weight>(op.weight.id), op));
+      transposed.bias = graph_.add_weight(zeros(op.input.channels));
+      transposed.y = dx;
+      return transposed;
     });
   }
 
   void step_back(const Dropout& op, Value dy) {
-    emit_share(op.x, [&](Value dx) { return Dropout{dy, dx, op.noise}; });
+    emit_share(op.x, [&](Value dx) {
+      Dropout same_mask = op;
+      same_mask.x = dy;
+      same_mask.y = dx;
+      return same_mask;
+    });
   }
 
   void step_back(const Embedding& op, Value dy) {
     for (const Embedding::Lookup& lookup : op.lookups)
-      emit_sum(lookup.table, [&](Value addend, Value sum) {
-        return ScatterAdd{dy, lookup.ids, addend, sum, lookup.offset, lookup.scale, lookup.frozen_id};
-      });
+      emit_sum(lookup.table, [&](Value addend, Value sum) { return ScatterAdd::of(lookup, dy, addend, sum); });
   }
 
   void step_back(const Gather& op, Value dy) {
@@ -206,9 +199,10 @@ class Differentiator {
   void step_back(const LayerNorm& op, Value dy) {
     const bool adds = fuses_ && !op.residual && gradients_.contains(op.x.id);
     const Value addend = adds ? gradients_.extract(op.x.id).mapped() : Value{};
-    const LayerNormGradient gradient{
-        dy,        op.x, op.residual, op.gamma, addend, shaped_like(op.x), shaped_like(op.gamma), shaped_like(op.beta),
-        op.epsilon};
+    LayerNormGradient gradient = LayerNormGradient::of(op, dy, shaped_like(op.x));
+    gradient.addend = addend;
+    gradient.dgamma = shaped_like(op.gamma);
+    gradient.dbeta = shaped_like(op.beta);
     emit(gradient);
     add_share(op.x, gradient.dx);
     add_share(op.residual, gradient.dx);
@@ -224,15 +218,15 @@ class Differentiator {
   }
 
   void step_back(const Loss& op, Value) {
-    emit_share(op.logits, [&](Value dlogits) { return LossGradient{op.logits, op.labels, dlogits, op.criterion}; });
+    emit_share(op.logits, [&](Value dlogits) { return LossGradient::of(op, dlogits); });
   }
 
   void step_back(const MaxPool& op, Value dy) {
-    emit_share(op.x, [&](Value dx) { return MaxPoolGradient{dy, op.x, dx, op.input, op.side}; });
+    emit_share(op.x, [&](Value dx) { return MaxPoolGradient::of(op, dy, dx); });
   }
 
   void step_back(const Softmax& op, Value dy) {
-    emit_share(op.x, [&](Value dx) { return SoftmaxGradient{dy, op.y, dx, op.log}; });
+    emit_share(op.x, [&](Value dx) { return SoftmaxGradient::of(op, dy, dx); });
   }
 
   void step_back(const SpanLoss& op, Value) {
@@ -241,7 +235,7 @@ class Differentiator {
 
   template <typename Typed>
   void step_back(const Typed&, Value) {
-    throw std::logic_error(fmt::format("{} has no gradient", Typed::kName));
+    fail("module \"{}\": {} has no gradient, so there is no backward pass through it.", node_->scope, Typed::kName);
   }
 
   Graph& graph_;

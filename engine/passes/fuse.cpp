@@ -26,8 +26,7 @@ void sum_lookups(Rewriter& rewriter, Node& node, Add add) {
 void normalize_lookups(Rewriter& rewriter, Node& node, LayerNorm norm) {
   const Embedding* lookups = rewriter.private_producer<Embedding>(norm.x);
   if (!lookups || lookups->gamma) return;
-  node.op = Embedding{
-      .lookups = lookups->lookups, .gamma = norm.gamma, .beta = norm.beta, .y = norm.y, .epsilon = norm.epsilon};
+  node.op = lookups->followed_by(norm);
   node.scope = rewriter.absorb(node, norm.x);
 }
 
@@ -87,16 +86,16 @@ void project_qkv_at_once(Rewriter& rewriter, Node&, Attending attention) {
     return graph.add_weight(stack({part(q), part(k), part(v)}));
   };
   const int width = attention.q.width;
-  const Linear merged{.x = q->x,
-                      .weight = stacked(&Linear::weight),
-                      .bias = stacked(&Linear::bias),
-                      .y = graph.add_tensor({.width = 3 * width, .rows = graph.tensors[attention.q.id].rows})};
-  graph.tensors[attention.q.id].source = Slice{.parent = merged.y.id, .first = 0};
-  graph.tensors[attention.k.id].source = Slice{.parent = merged.y.id, .first = width};
-  graph.tensors[attention.v.id].source = Slice{.parent = merged.y.id, .first = 2 * width};
+  Linear fused = *q;
+  fused.weight = stacked(&Linear::weight);
+  fused.bias = stacked(&Linear::bias);
+  fused.y = graph.add_tensor({.width = 3 * width, .rows = graph.tensors[attention.q.id].rows});
+  graph.tensors[attention.q.id].source = Slice{.parent = fused.y.id, .first = 0};
+  graph.tensors[attention.k.id].source = Slice{.parent = fused.y.id, .first = width};
+  graph.tensors[attention.v.id].source = Slice{.parent = fused.y.id, .first = 2 * width};
 
   Node& node = rewriter.producer(attention.q);
-  node.op = merged;
+  node.op = fused;
   for (const Value& other : {attention.k, attention.v})
     node.scope = common_scope(node.scope, rewriter.absorb(node, other));
 }

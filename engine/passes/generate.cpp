@@ -9,22 +9,17 @@ Value add_cache(Graph& graph, const Attention& op) {
   return graph.add_tensor({.source = State{State::kCache, op.heads, bool(op.key_starts)}, .width = op.head_size()});
 }
 
-TokenChoice declare_choice(Graph& graph, Rows logits, const Choosing& choosing) {
+TokenChoice declare_choice(Graph& graph, Rows logits, const TokenChoiceSettings& settings) {
   graph.tensors[graph.outputs.front().value.id].rows = logits;
-  return declare_token_choice(graph, choosing);
+  return declare_token_choice(graph, settings);
 }
 
 bool has_encoder(const Graph& graph) { return graph.is_of_decoder(graph.outputs.front().value); }
 
-CacheWrite write_to(Value cache, const Attention& op) {
-  return {
-      .k = op.k, .v = op.v, .starts = op.key_starts ? op.key_starts : op.starts, .cache = cache, .shape = {op.heads}};
-}
-
 // Has the decoder take one token, and attend through caches. An encoder stays only if it `fills` its caches.
-void to_one_step(Graph& graph, const Choosing& choosing, bool fills) {
+void to_one_step(Graph& graph, const TokenChoiceSettings& settings, bool fills) {
   const bool is_apart = has_encoder(graph);
-  const TokenChoice choice = declare_choice(graph, Rows::kBeams, choosing);
+  const TokenChoice choice = declare_choice(graph, Rows::kBeams, settings);
   const Value encoder_ends = graph.add_tensor(
       {.source = State{State::kEncoderEnds}, .width = 1, .rows = Rows::kBeams, .element = Element::kIndex});
   std::vector<Node> nodes;
@@ -33,17 +28,11 @@ void to_one_step(Graph& graph, const Choosing& choosing, bool fills) {
     if (op && (!is_apart || graph.is_of_decoder(op->q))) {
       const bool is_cross = bool(op->key_starts);
       const Value cache = add_cache(graph, *op);
-      if (is_cross && fills) nodes.push_back({.op = write_to(cache, *op), .scope = node.scope});
-      node.op = CachedAttention{.q = op->q,
-                                .k = is_cross ? Value{} : op->k,
-                                .v = is_cross ? Value{} : op->v,
-                                .positions = is_cross ? encoder_ends : choice.positions,
-                                .cache = cache,
-                                .y = op->y,
-                                .shape = {op->heads},
-                                .scale = op->scale,
-                                .owners = is_cross ? Value{} : choice.owners,
-                                .beams = choosing.capacity.beams};
+      if (is_cross && fills) nodes.push_back({.op = CacheWrite::of(*op, cache), .scope = node.scope});
+      CachedAttention cached = CachedAttention::of(*op, cache, is_cross ? encoder_ends : choice.positions);
+      if (!is_cross) cached.owners = choice.owners;
+      cached.beams = settings.capacity.beams;
+      node.op = cached;
     }
     for (Operand* operand : inputs(node.op))
       if (const Input* input = graph.source<Input>(operand->id); input && input->of_decoder == is_apart)
@@ -57,9 +46,9 @@ void to_one_step(Graph& graph, const Choosing& choosing, bool fills) {
 
 }  // namespace
 
-void to_prefill(Graph& graph, const Choosing& choosing) {
-  if (has_encoder(graph)) return to_one_step(graph, choosing, true);
-  const TokenChoice choice = declare_choice(graph, Rows::kSequences, choosing);
+void to_prefill(Graph& graph, const TokenChoiceSettings& settings) {
+  if (has_encoder(graph)) return to_one_step(graph, settings, true);
+  const TokenChoice choice = declare_choice(graph, Rows::kSequences, settings);
   Node head = graph.nodes.back();
   graph.nodes.pop_back();
 
@@ -67,7 +56,7 @@ void to_prefill(Graph& graph, const Choosing& choosing) {
   for (const Node& node : graph.nodes) {
     nodes.push_back(node);
     if (const auto* op = std::get_if<Attention>(&node.op))
-      nodes.push_back({.op = write_to(add_cache(graph, *op), *op), .scope = node.scope});
+      nodes.push_back({.op = CacheWrite::of(*op, add_cache(graph, *op)), .scope = node.scope});
   }
 
   Value& hidden = std::get<Linear>(head.op).x;
@@ -82,6 +71,6 @@ void to_prefill(Graph& graph, const Choosing& choosing) {
   graph.nodes = std::move(nodes);
 }
 
-void to_decode(Graph& graph, const Choosing& choosing) { to_one_step(graph, choosing, false); }
+void to_decode(Graph& graph, const TokenChoiceSettings& settings) { to_one_step(graph, settings, false); }
 
 }  // namespace floorline

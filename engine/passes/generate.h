@@ -9,9 +9,9 @@ namespace floorline {
 
 // Reads whole prompts and fills the KV cache. Only the last token of each gets logits. Where there is an encoder, that
 // reads the prompts, and the decoder takes its first step, from the token that the state holds as last chosen.
-void to_prefill(Graph& graph, const Choosing& choosing);
+void to_prefill(Graph& graph, const TokenChoiceSettings& settings);
 
 // Takes one token for each beam: the one last chosen. It has no inputs, and no encoder.
-void to_decode(Graph& graph, const Choosing& choosing);
+void to_decode(Graph& graph, const TokenChoiceSettings& settings);
 
 }  // namespace floorline

@@ -8,7 +8,7 @@
 
 namespace floorline {
 
-// Visits a graph's nodes in order, letting a rule merge into each the nodes that feed it and nothing else. The merged
+// Visits a graph's nodes in order, letting a rule fuse into each the nodes that feed it and nothing else. The fused
 // node stands where the visited one stood, so everything it reads is ready.
 class Rewriter {
  public:

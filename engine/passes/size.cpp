@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "base/error.h"
+#include "kernels/contract/concept.h"
 
 namespace floorline {
 namespace {
@@ -52,19 +53,10 @@ DType type_of(const TensorSpec& tensor, Precision precision, DeviceKind device) 
   return device == DeviceKind::kCuda || is_weight_matrix(tensor) ? storage_type(precision) : DType::kF32;
 }
 
-void assign_settings(Attention& op, const Graph& graph, const Capacity& capacity, Precision) {
-  const TokenCount queries = capacity.side(graph.is_of_decoder(op.q));
-  op.longest = queries.longest;
-  op.is_dense = queries.is_dense && capacity.side(graph.is_of_decoder(op.k)).is_dense;
-  if (op.key_starts) op.longest_keys = capacity.side(graph.is_of_decoder(op.k)).longest;
-}
-
-template <typename Typed>
-void assign_settings(Typed& op, const Graph& graph, const Capacity& capacity, Precision precision) {
-  if constexpr (requires { op.forward; }) assign_settings(op.forward, graph, capacity, precision);
-  if constexpr (requires { op.longest; }) op.longest = capacity.longest;
-  if constexpr (requires { op.cache; }) op.shape.context = context_of(*graph.source<State>(op.cache.id), capacity);
-  if constexpr (requires { op.allow_tf32; }) op.allow_tf32 = precision == Precision::kTf32;
+PlanSizes plan_sizes(const Graph& graph, const Capacity& capacity) {
+  return {.longest = [&](const Operand& tokens) { return capacity.side(graph.is_of_decoder(tokens)).longest; },
+          .is_dense = [&](const Operand& tokens) { return capacity.side(graph.is_of_decoder(tokens)).is_dense; },
+          .context = [&](const Operand& cache) { return context_of(*graph.source<State>(cache.id), capacity); }};
 }
 
 }  // namespace
@@ -77,9 +69,13 @@ void assign_sizes(Graph& graph, const Capacity& capacity, Precision precision, D
     operand.id = id;
     operand.width = graph.tensors[id].width;
   };
+  const PlanSizes sizes = plan_sizes(graph, capacity);
   for (Node& node : graph.nodes) {
     for (Operand* operand : operands(node.op)) assign(*operand);
-    std::visit([&](auto& op) { assign_settings(op, graph, capacity, precision); }, node.op);
+    for_each_part(node.op, [&]<typename Typed>(Typed& op) {
+      if constexpr (FitsToPlan<Typed>) op.fit(sizes);
+      if constexpr (MayUseTf32<Typed>) op.allow_tf32 = precision == Precision::kTf32;
+    });
   }
   for (Output& output : graph.outputs) assign(output.value);
   for (WeightGradient& gradient : graph.gradients) assign(gradient.value);

@@ -29,7 +29,7 @@ struct Capacity {
   bool operator==(const Capacity&) const = default;
 };
 
-// Gives every operand its type, rows and stride.
+// Gives every operand its type, rows and stride, and every op the settings that follow from those.
 void assign_sizes(Graph& graph, const Capacity& capacity, Precision precision, DeviceKind device);
 
 // As PyTorch would have it. Sequences of different lengths lie end to end, and so have one dimension of tokens.

@@ -120,8 +120,8 @@ class ChoiceBuilder {
 
 }  // namespace
 
-TokenChoice declare_token_choice(Graph& graph, const Choosing& choosing) {
-  return ChoiceBuilder(graph, choosing.decoding, choosing.capacity).build(choosing.sampling);
+TokenChoice declare_token_choice(Graph& graph, const TokenChoiceSettings& settings) {
+  return ChoiceBuilder(graph, settings.decoding, settings.capacity).build(settings.sampling);
 }
 
 }  // namespace floorline

@@ -8,7 +8,7 @@
 
 namespace floorline {
 
-struct Choosing {
+struct TokenChoiceSettings {
   const Sampling& sampling;
   const Decoding& decoding;
   const Capacity& capacity;
@@ -23,6 +23,6 @@ struct TokenChoice {
 };
 
 // Declares the state, and makes the steps from the graph's first output to the next tokens. Plain decoding has one.
-TokenChoice declare_token_choice(Graph& graph, const Choosing& choosing);
+TokenChoice declare_token_choice(Graph& graph, const TokenChoiceSettings& settings);
 
 }  // namespace floorline

@@ -16,7 +16,7 @@ BoundPlan::BoundPlan(std::shared_ptr<const Plan> plan, const DeviceInfo& device,
       context_{.device = device,
                .stream = stream.handle(),
                .workspace = memory + plan_->placement.arena_bytes,
-               .overlaps = plan_->overlaps},
+               .options = plan_->options->kernel_options},
       ranges_(*plan_),
       step_host_spans_(plan_->steps.size()) {
   if (device.kind == DeviceKind::kCuda) step_bounds_ = stream.make_timeline(static_cast<int>(plan_->steps.size()) + 1);

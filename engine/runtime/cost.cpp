@@ -4,53 +4,28 @@
 #include <map>
 #include <set>
 
+#include "kernels/contract/work.h"
+#include "kernels/workbench/seeded_op.h"
+
 namespace floorline {
 namespace {
 
-int64_t flops_of(const GradientProduct& product) {
-  return int64_t{2} * product.y.rows * product.y.width * product.depth();
+PairCounter pair_counter(const Graph& graph, const AttendedPairs& pairs) {
+  return [&](const QueriesAndKeys& attention) {
+    return attention.is_cross ? pairs.cross : graph.is_of_decoder(attention.queries) ? pairs.decoder : pairs.own;
+  };
 }
 
-int64_t flops_of(const Op& op, double attended_pairs) {
-  if (const auto* linear = std::get_if<Linear>(&op))
-    return int64_t{2} * linear->y.rows * linear->y.width * linear->x.width;
-  if (const auto* conv = std::get_if<Conv>(&op)) return int64_t{2} * conv->y.rows * conv->y.width * conv->weight.width;
-  if (std::holds_alternative<Attention>(op) || std::holds_alternative<CachedAttention>(op))
-    return static_cast<int64_t>(4 * attended_pairs) * outputs(op).front().width;
-
-  if (const auto* gradient = std::get_if<LinearInputGradient>(&op)) return flops_of(gradient->product());
-  if (const auto* gradient = std::get_if<LinearWeightGradient>(&op)) return flops_of(gradient->product());
-  if (const auto* gradient = std::get_if<ConvWeightGradient>(&op))
-    return int64_t{2} * gradient->dy.rows * gradient->dy.width * gradient->dweight.width;
-  if (const auto* gradient = std::get_if<AttentionGradient>(&op))
-    return static_cast<int64_t>(8 * attended_pairs) * gradient->dy.width;
-  return 0;
-}
-
-double pairs_of(const Op& op, const Graph& graph, const AttendedPairs& pairs) {
-  const Attention* attention = attention_in(op);
-  const auto* cached = std::get_if<CachedAttention>(&op);
-  if (!attention && !cached) return 0;
-  if (cached ? !cached->k : bool(attention->key_starts)) return pairs.cross;
-  return graph.is_of_decoder(cached ? cached->q : attention->q) ? pairs.decoder : pairs.own;
-}
-
-int64_t bytes_of(const Operand& operand) { return int64_t{operand.rows} * operand.width * size_of(operand.dtype); }
-
-// The op, with each operand cut down to the rows that it touches.
-Op parts_used(Op op, double attended_pairs) {
-  if (auto* embedding = std::get_if<Embedding>(&op))
-    for (Embedding::Lookup& lookup : embedding->lookups)
-      lookup.table.rows = std::min(lookup.table.rows, lookup.ids.rows);
-  if (auto* gather = std::get_if<Gather>(&op)) gather->x.rows = gather->y.rows;
-  if (auto* pool = std::get_if<Pool>(&op); pool && pool->mode_count() == 1)
-    if (pool->modes[0] == Pooling::kFirst || pool->modes[0] == Pooling::kLast) pool->x.rows = pool->y.rows;
-  if (auto* scatter = std::get_if<ScatterAdd>(&op); scatter && scatter->addend)
-    scatter->y.rows = scatter->addend.rows = std::min(scatter->y.rows, scatter->x.rows);
-  if (auto* write = std::get_if<CacheWrite>(&op)) write->cache.rows = 2 * write->shape.heads * write->k.rows;
-  if (auto* read = std::get_if<CachedAttention>(&op))
-    read->cache.rows = static_cast<int>(2 * read->shape.heads * attended_pairs);
-  return op;
+// How many times a step of the backward pass counts the FLOPs of its forward op: once if it has any of its own, unless
+// it says otherwise.
+int forward_passes_in(const Op& op, const Cost& own) {
+  int passes = own.flops > 0;
+  std::visit(
+      [&]<typename Typed>(const Typed&) {
+        if constexpr (requires { Typed::kForwardPasses; }) passes = Typed::kForwardPasses;
+      },
+      op);
+  return passes;
 }
 
 int64_t new_params(const Graph& graph, const Op& op, std::set<int>& counted) {
@@ -62,14 +37,11 @@ int64_t new_params(const Graph& graph, const Op& op, std::set<int>& counted) {
   return params;
 }
 
-int64_t unavoidable_bytes(const Graph& graph, const AttendedPairs& pairs) {
+int64_t unavoidable_bytes(const Graph& graph, const PairCounter& pairs) {
   std::map<int, int64_t> bytes_by_tensor;
-  for (const Node& node : graph.nodes) {
-    Op op = parts_used(node.op, pairs_of(node.op, graph, pairs));
-    for (const Operand* operand : operands(op))
-      if (!graph.source<Computed>(graph.owner(operand->id)))
-        bytes_by_tensor[operand->id] = std::max(bytes_by_tensor[operand->id], bytes_of(*operand));
-  }
+  for (const Node& node : graph.nodes)
+    for (const auto& [id, bytes] : bytes_of(node.op, pairs))
+      if (!graph.source<Computed>(graph.owner(id))) bytes_by_tensor[id] = std::max(bytes_by_tensor[id], bytes);
   for (const Output& output : graph.outputs) bytes_by_tensor[output.value.id] = bytes_of(output.value);
 
   int64_t total = 0;
@@ -93,31 +65,43 @@ bool Cost::is_compute_bound(const Ceilings& ceilings) const {
   return flops / ceilings.flops_per_second > bytes / ceilings.bytes_per_second;
 }
 
-Cost cost_of(const Op& op, double attended_pairs) {
-  Cost cost{.flops = flops_of(op, attended_pairs)};
-  for (const Op& part : parts_of(op)) cost.flops += flops_of(part, attended_pairs);
-  Op used = parts_used(op, attended_pairs);
-  for (const Operand* operand : operands(used)) cost.bytes += bytes_of(*operand);
+Cost cost_of(const Op& op, const PairCounter& pairs) {
+  Cost cost{.flops = flops_of(op, pairs)};
+  for (const OperandBytes& operand : bytes_of(op, pairs)) cost.bytes += operand.bytes;
   return cost;
 }
 
+// Only attention's cost depends on the data, so no other op is seeded.
+Cost seeded_cost_of(const Op& shapes) {
+  bool attends = false;
+  const Cost cost = cost_of(shapes, [&](const QueriesAndKeys&) {
+    attends = true;
+    return 0.0;
+  });
+  if (!attends) return cost;
+  return cost_of(SeededOp(shapes, Layout::kRows, 1).op(),
+                 [](const QueriesAndKeys& attention) { return attention.count_from_data(); });
+}
+
 PlanCost count_cost(const Plan& plan, const AttendedPairs& attended_pairs) {
-  PlanCost cost{.whole = {.bytes = unavoidable_bytes(plan.written, attended_pairs)}};
+  const PairCounter written_pairs = pair_counter(plan.written, attended_pairs);
+  const PairCounter step_pairs = pair_counter(plan.graph, attended_pairs);
+  PlanCost cost{.whole = {.bytes = unavoidable_bytes(plan.written, written_pairs)}};
   for (const WeightGradient& gradient : plan.graph.gradients) cost.whole.bytes += bytes_of(gradient.value);
   std::set<int> counted;
   for (const Node& node : plan.written.nodes)
-    cost.written.push_back({.params = new_params(plan.written, node.op, counted),
-                            .flops = flops_of(node.op, pairs_of(node.op, plan.written, attended_pairs))});
+    cost.written.push_back(
+        {.params = new_params(plan.written, node.op, counted), .flops = flops_of(node.op, written_pairs)});
 
   const std::vector<Cost> forward = cost.written;
   for (const Node& node : plan.graph.nodes) {
-    const Cost own = cost_of(node.op, pairs_of(node.op, plan.graph, attended_pairs));
-    const int products = !node.is_backward ? 1 : std::holds_alternative<AttentionGradient>(node.op) ? 2 : own.flops > 0;
+    const Cost own = cost_of(node.op, step_pairs);
+    const int passes = node.is_backward ? forward_passes_in(node.op, own) : 1;
     Cost& step = cost.steps.emplace_back(Cost{.bytes = own.bytes});
     for (const int covered : node.covers) {
-      step.flops += products * forward[covered].flops;
+      step.flops += passes * forward[covered].flops;
       if (node.is_backward) {
-        cost.written[covered].flops += products * forward[covered].flops;
+        cost.written[covered].flops += passes * forward[covered].flops;
       } else {
         step.params += forward[covered].params;
       }

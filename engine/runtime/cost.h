@@ -8,11 +8,8 @@
 
 namespace floorline {
 
-// The work in some part of a model. FLOPs are twice the multiply-adds of convolutions and matrix products, attention's
-// two included, in full even if it is causal; everything else counts none. A gradient counts as much as its
-// forward op for each factor, and nothing for what it works out again.
-// Bytes leave out padding, and a table or a
-// cache counts only the entries that are used.
+// The work in some part of a model, summed from each op's flops() and bytes(). A gradient counts as many FLOPs as its
+// forward op for each factor, and none for what it works out again.
 struct Cost {
   int64_t params = 0;
   int64_t flops = 0;
@@ -33,7 +30,9 @@ struct PlanCost {
   Cost whole;                 // With weights, inputs, outputs and gradients once, whatever the plan does in between.
 };
 
-Cost cost_of(const Op& op, double attended_pairs);  // With all that it reads and writes, and no parameters.
+// With all that it reads and writes, and no parameters. The second is for the operands that the workbench seeds.
+Cost cost_of(const Op& op, const PairCounter& pairs);
+Cost seeded_cost_of(const Op& shapes);
 
 PlanCost count_cost(const Plan& plan, const AttendedPairs& attended_pairs);
 

@@ -6,16 +6,13 @@ namespace floorline {
 
 PlanKey arrange_forward_pass(const Batch& batch, const Network& network, const ExecutorOptions& options,
                              BatchLayout& layout) {
-  if (options.backward) check_can_train(batch, network);
-  if (options.dropout_seed && !network.why_no_dropout.empty())
+  if (options.plan.backward) check_can_train(batch, network);
+  if (options.plan.dropout_seed && !network.why_no_dropout.empty())
     fail("{}. Set it to 0, or leave out --dropout.", network.why_no_dropout);
-  const Extras extras{.loss = has_labels(batch),
-                      .probabilities = options.probabilities,
-                      .layers = options.layers,
-                      .gradients = options.backward};
-  layout.arrange(batch, network, options.padding.value_or(extras.loss ? Padding::kCompute : Padding::kSkip),
+  const bool has_loss = has_labels(batch);
+  layout.arrange(batch, network, options.padding.value_or(has_loss ? Padding::kCompute : Padding::kSkip),
                  options.round_capacity);
-  return {.capacity = layout.capacity(), .extras = extras, .dropout_seed = options.dropout_seed};
+  return {.capacity = layout.capacity(), .has_loss = has_loss, .options = options.plan};
 }
 
 void Executor::run(const Batch& batch, const Watch& watch) {

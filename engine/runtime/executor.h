@@ -11,10 +11,7 @@ struct ExecutorOptions {
   Launch launch = Launch::kGraph;
   std::optional<Padding> padding;  // By default it is skipped, unless there is a loss.
   bool round_capacity = true;      // So that batches of similar size share a plan. Measurements switch it off.
-  bool probabilities = false;      // Adds that output, for a classifier.
-  bool layers = false;             // Adds an output for each module whose result the plan produces.
-  bool backward = false;           // Each batch must then have labels.
-  std::optional<uint32_t> dropout_seed;
+  PlanOptions plan;
 };
 
 // Lays out a batch that has passed check_batch, and names the plan for it.

@@ -93,9 +93,9 @@ class Generator final : public Runner {
   std::vector<TextLengths> lengths_;
   int most_steps_ = 0;
   int needed_steps_ = 0;
-  Batch batch_;          // The prompts, padded on the right.
-  Growing start_state_;  // Pinned.
-  Growing reports_;      // Pinned, with room for what the host reads of each pass that is queued.
+  Batch batch_;                // The prompts, padded on the right.
+  GrowingBuffer start_state_;  // Pinned.
+  GrowingBuffer reports_;      // Pinned, with room for what the host reads of each pass that is queued.
   size_t report_bytes_ = 0;
   std::unique_ptr<Timeline> arrivals_;  // Of those.
 };

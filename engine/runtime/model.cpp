@@ -5,17 +5,17 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "engine/passes/composite.h"
 #include "engine/passes/differentiate.h"
 #include "engine/passes/dropout.h"
 #include "engine/passes/fold.h"
 #include "engine/passes/fuse.h"
 #include "engine/passes/generate.h"
-#include "engine/passes/merge.h"
 #include "engine/passes/prune.h"
-#include "engine/runtime/lineups.h"
+#include "engine/runtime/tuning_tasks.h"
 #include "kernels/clock.h"
 #include "kernels/workbench/check.h"
-#include "kernels/workbench/scrutiny.h"
+#include "kernels/workbench/repeated_calls.h"
 #include "kernels/workbench/shape_text.h"
 
 namespace floorline {
@@ -23,9 +23,9 @@ namespace {
 
 Graph as_asked(Graph graph, const PlanKey& key) {
   std::erase_if(graph.outputs, [&](const Output& output) {
-    return (output.name == "loss" && !key.extras.loss) || (output.name == "probabilities" && !key.extras.probabilities);
+    return (output.name == "loss" && !key.has_loss) || (output.name == "probabilities" && !key.options.probabilities);
   });
-  key.dropout_seed ? seed_dropout(graph, *key.dropout_seed) : remove_dropout(graph);
+  key.options.dropout_seed ? seed_dropout(graph, *key.options.dropout_seed) : remove_dropout(graph);
   prune(graph);
   if (key.stage == Stage::kPrefill) to_prefill(graph, {key.sampling, key.decoding, key.capacity});
   if (key.stage == Stage::kDecode) to_decode(graph, {key.sampling, key.decoding, key.capacity});
@@ -84,11 +84,12 @@ void prepare_kernels(Plan& plan, const DeviceInfo& device) {
   }
 }
 
-std::vector<Op> ops_to_choose_for(Graph graph, bool may_merge) {
+std::vector<Op> ops_to_choose_for(Graph graph, bool takes_composites) {
   std::vector<Op> ops;
   ops.reserve(graph.nodes.size());
   for (const Node& node : graph.nodes) ops.push_back(node.op);
-  if (may_merge) merge(graph, [&](const Op& merged) { return ops.push_back(merged), std::nullopt; });
+  if (takes_composites)
+    form_composites(graph, [&](const Op& composite) { return ops.push_back(composite), std::nullopt; });
   return ops;
 }
 
@@ -98,11 +99,11 @@ Model::Model(Network network, std::unique_ptr<const WeightSource> weights, std::
              ModelOptions options)
     : network_(std::move(network)),
       device_(std::move(device)),
-      options_(std::move(options)),
+      options_(std::make_shared<const ModelOptions>(std::move(options))),
       weights_(std::move(weights), device_),
-      tuner_(*device_, options_.tuning, options_.overlap_kernels, options_.warn) {
-  check_precision(options_.precision, device_->info());
-  if (options_.overlap_kernels) check_dependent_launch(device_->info());
+      tuner_(*device_, options_->tuning, options_->kernel_options, options_->warn) {
+  check_precision(options_->precision, device_->info());
+  if (options_->kernel_options.overlaps) check_dependent_launch(device_->info());
 }
 
 size_t Model::weight_bytes() const {
@@ -121,24 +122,22 @@ std::shared_ptr<const Plan> Model::plan(const PlanKey& key) const {
 }
 
 std::vector<Op> Model::ops_of(const PlanKey& key) const {
-  return ops_to_choose_for(outline_plan(key).graph, options_.fuse);
+  return ops_to_choose_for(outline_plan(key).graph, options_->fuse);
 }
 
 Plan Model::outline_plan(const PlanKey& key) const {
   const DeviceInfo& device = device_->info();
-  Plan plan{.key = key,
-            .written = as_asked(network_.graph, key),
-            .graph = plan.written,
-            .overlaps = options_.overlap_kernels};
-  if (options_.fuse && key.extras.gradients) {
+  Plan plan{.key = key, .options = options_, .written = as_asked(network_.graph, key), .graph = plan.written};
+  if (options_->fuse && key.options.backward) {
     fuse_keeping_inputs(plan.graph);
-  } else if (options_.fuse) {
+  } else if (options_->fuse) {
     fold(plan.graph);
     fuse(plan.graph);
   }
-  if (key.extras.layers) expose_layers(plan.graph);
-  if (key.extras.gradients) differentiate(plan.graph, options_.fuse);
-  for (Graph* graph : {&plan.written, &plan.graph}) assign_sizes(*graph, key.capacity, options_.precision, device.kind);
+  if (key.options.layers) expose_layers(plan.graph);
+  if (key.options.backward) differentiate(plan.graph, options_->fuse);
+  for (Graph* graph : {&plan.written, &plan.graph})
+    assign_sizes(*graph, key.capacity, options_->precision, device.kind);
   plan.placement = place_buffers(plan.graph);
   check_fits(plan, device);
   return plan;
@@ -148,7 +147,7 @@ Plan Model::make_plan(const PlanKey& key) const {
   device_->make_current();
   Plan plan = outline_plan(key);
   preparation_.tune_us += time_us([&] { choose_kernels(plan); });
-  plan.placement = place_buffers(plan.graph);  // Merging has changed it.
+  plan.placement = place_buffers(plan.graph);  // Composite ops have changed it.
   assign_layouts(plan);
   preparation_.pack_us += time_us([&] { weights_.bind(plan.graph); });
   preparation_.tune_us += time_us([&] { prepare_kernels(plan, device_->info()); });
@@ -157,13 +156,13 @@ Plan Model::make_plan(const PlanKey& key) const {
 
 void Model::choose_kernels(Plan& plan) const {
   const Chooser chooser{
-      .choice = options_.kernels,
+      .choice = options_->kernels,
       .device = device_->info(),
-      .table_for = [&](const Op& op) { return options_.kernels.catalog.table_for(op, device_->info().kind); },
+      .table_for = [&](const Op& op) { return options_->kernels.catalog.table_for(op, device_->info().kind); },
       .find_fault = std::bind_front(&Model::fault_of, this),
       .times_of = std::bind_front(&Tuner::times_of, &tuner_)};
   if (tuner_.has_budget())
-    tuner_.tune_within_budget(list_lineups(ops_to_choose_for(plan.graph, options_.fuse), chooser));
+    tuner_.tune_within_budget(list_tuning_tasks(ops_to_choose_for(plan.graph, options_->fuse), chooser));
 
   // Layers repeat, and listing a library's candidates is slow.
   const auto once_for_each_shape = [](auto& known, const Op& op, const auto& decide) {
@@ -173,9 +172,10 @@ void Model::choose_kernels(Plan& plan) const {
   };
 
   std::map<std::string, std::optional<double>> savings;
-  if (options_.fuse)
-    merge(plan.graph,
-          [&](const Op& op) { return once_for_each_shape(savings, op, [&] { return chooser.saving_us(op); }); });
+  if (options_->fuse)
+    form_composites(plan.graph, [&](const Op& op) {
+      return once_for_each_shape(savings, op, [&] { return chooser.saving_us(op); });
+    });
   std::map<std::string, Kernel> chosen;
   for (size_t i = 0; i < plan.graph.nodes.size(); ++i) {
     const Node& node = plan.graph.nodes[i];
@@ -195,8 +195,8 @@ std::optional<std::string> Model::fault_of(const Op& op, const Kernel& kernel) c
   if (const auto known = faults_.find(key); known != faults_.end()) return known->second;
 
   const std::optional<std::string> fault =
-      is_plugin ? scrutinize(op, kernel, *device_).fault : find_fault(op, kernel, *device_);
-  if (fault && !is_plugin) options_.warn(fmt::format("dropped {}: {}", subject, *fault));
+      is_plugin ? check_repeated_calls(op, kernel, *device_).fault : find_fault(op, kernel, *device_);
+  if (fault && !is_plugin) options_->warn(fmt::format("dropped {}: {}", subject, *fault));
   return faults_[key] = fault;
 }
 

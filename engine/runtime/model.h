@@ -9,22 +9,13 @@
 
 #include "engine/models/network.h"
 #include "engine/passes/choose.h"
+#include "engine/runtime/lru_cache.h"
+#include "engine/runtime/model_options.h"
 #include "engine/runtime/packed_weights.h"
 #include "engine/runtime/plan.h"
-#include "engine/runtime/recent.h"
 #include "kernels/workbench/tuner.h"
 
 namespace floorline {
-
-struct ModelOptions {
-  Precision precision = Precision::kFp32;
-  bool fuse = true;
-  KernelChoice kernels;
-  TuningOptions tuning;
-  bool overlap_kernels = false;  // By programmatic dependent launch.
-  // Told of each variant that is dropped for a fault, and of trouble with the tuning cache.
-  std::function<void(const std::string&)> warn = [](const std::string&) {};
-};
 
 // What a model has spent so far on making its plans, besides the planning itself.
 struct Preparation {
@@ -41,13 +32,14 @@ class Model {
 
   const Network& network() const { return network_; }
   const Device& device() const { return *device_; }
-  const ModelOptions& options() const { return options_; }
+  const ModelOptions& options() const { return *options_; }
   size_t weight_bytes() const;  // Of those packed so far: the first plan packs them.
   Preparation preparation() const;
 
   std::shared_ptr<const Plan> plan(const PlanKey& key) const;
 
-  // The ops of that plan, with sizes but no data, and the merged ops that might stand in for some. No weight is read.
+  // The ops of that plan, with sizes but no data, and the composite ops that might stand in for some. No weight is
+  // read.
   std::vector<Op> ops_of(const PlanKey& key) const;
 
  private:
@@ -60,13 +52,13 @@ class Model {
 
   Network network_;
   std::shared_ptr<const Device> device_;
-  ModelOptions options_;
+  std::shared_ptr<const ModelOptions> options_;
 
   mutable std::mutex mutex_;
   mutable PackedWeights weights_;
   mutable Tuner tuner_;
   mutable Preparation preparation_;
-  mutable Recent<PlanKey, std::shared_ptr<const Plan>, kCachedPlans> plans_;
+  mutable LruCache<PlanKey, std::shared_ptr<const Plan>, kCachedPlans> plans_;
   mutable std::map<std::string, std::optional<std::string>> faults_;
 };
 

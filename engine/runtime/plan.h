@@ -9,18 +9,19 @@
 #include "engine/passes/decoding.h"
 #include "engine/passes/place.h"
 #include "engine/passes/size.h"
-#include "kernels/kernel.h"
+#include "engine/runtime/model_options.h"
+#include "kernels/registry/kernel.h"
 
 namespace floorline {
 
-// Which optional outputs to compute.
-struct Extras {
-  bool loss = false;
-  bool probabilities = false;
-  bool layers = false;
-  bool gradients = false;  // By a backward pass.
+// The options of a run that change what is computed. A plan's key holds them whole.
+struct PlanOptions {
+  bool probabilities = false;            // Adds that output, for a classifier.
+  bool layers = false;                   // Adds an output for each module whose result the plan produces.
+  bool backward = false;                 // Each batch must then have labels.
+  std::optional<uint32_t> dropout_seed;  // Without one there is no dropout.
 
-  bool operator==(const Extras&) const = default;
+  bool operator==(const PlanOptions&) const = default;
 };
 
 enum class Stage { kForward, kPrefill, kDecode };
@@ -31,11 +32,11 @@ constexpr std::string_view name_of(Stage stage) {
 
 struct PlanKey {
   Capacity capacity;
-  Extras extras;
+  bool has_loss = false;
+  PlanOptions options;
   Stage stage = Stage::kForward;
   Sampling sampling;
   Decoding decoding;
-  std::optional<uint32_t> dropout_seed;  // Without one there is no dropout.
 
   bool operator==(const PlanKey&) const = default;
 };
@@ -54,12 +55,12 @@ std::string name_step(const Graph& graph, size_t node);
 // Everything about running a model at one capacity, but the memory to run in. It never changes, so threads share it.
 struct Plan {
   PlanKey key;
+  std::shared_ptr<const ModelOptions> options;
   Graph written;            // Before fusion and any backward pass, for counting parameters and FLOPs.
   Graph graph;              // As it runs. Weights have their addresses.
   std::vector<Step> steps;  // One for each node of `graph`.
   Placement placement;
   size_t workspace_bytes = 0;
-  bool overlaps = false;  // Whether its kernels are dependent launches.
 
   // "backward" if it is, the named range and the modules that a step lies in, outermost first, and then the step unless
   // it is a module.

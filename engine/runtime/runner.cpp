@@ -145,7 +145,7 @@ void Runner::capture(const Phase& phase) {
   capture_us_ += time_us([&] { phase.bound->capture(Probe::kNone); });
 }
 
-void Runner::reserve_pinned(Growing& memory, size_t bytes) const {
+void Runner::reserve_pinned(GrowingBuffer& memory, size_t bytes) const {
   if (bytes <= memory.bytes) return;
   memory = {};
   memory = {.buffer = model_->device().allocate_host(bytes), .bytes = bytes};

@@ -58,7 +58,7 @@ class Runner {
 
  protected:
   // Memory that is replaced when more is needed.
-  struct Growing {
+  struct GrowingBuffer {
     Buffer buffer;
     size_t bytes = 0;
   };
@@ -73,7 +73,7 @@ class Runner {
   void queue_pass(const Phase& phase, const Watch& watch = {});
   void capture(const Phase& phase);
 
-  void reserve_pinned(Growing& memory, size_t bytes) const;
+  void reserve_pinned(GrowingBuffer& memory, size_t bytes) const;
   std::byte* arena() const { return memory_.buffer.get(); }
   Stream& stream() const { return *stream_; }
 
@@ -91,11 +91,11 @@ class Runner {
 
   std::shared_ptr<const Model> model_;
   Launch launch_;
-  Growing memory_;   // The arena, then the workspace.
-  Growing staging_;  // For a GPU: pinned copies of the inputs, then of the outputs.
+  GrowingBuffer memory_;   // The arena, then the workspace.
+  GrowingBuffer staging_;  // For a GPU: pinned copies of the inputs, then of the outputs.
   std::unique_ptr<Stream> stream_;
   std::unique_ptr<Timeline> phase_bounds_;
-  Recent<PlanKey, BoundPlan, kBoundPlans> bound_plans_;
+  LruCache<PlanKey, BoundPlan, kBoundPlans> bound_plans_;
   BoundPlan* last_ = nullptr;
   double capture_us_ = 0;
 };

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
 #include "kernels/activation/function.h"
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
 
 namespace floorline {
 
@@ -20,6 +16,16 @@ struct Activation {
 
   auto inputs() { return std::array{&x, &bias}; }
   auto outputs() { return std::array{&y}; }
+
+  OutputSize output_size() const;
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static Activation from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
 
   static Variants<Activation> cpu_variants();
   static Variants<Activation> cuda_variants();

@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/activation/cpu_vector.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/cpu/functions-inl.h"
+#include "kernels/activation/cpu_function-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace floorline::cpu::HWY_NAMESPACE {

@@ -1,12 +1,8 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
-#include "kernels/activation/function.h"
-#include "kernels/sums.h"
-#include "kernels/variant.h"
+#include "kernels/activation/activation.h"
+#include "kernels/contract/declarations.h"
+#include "kernels/contract/sums.h"
 
 namespace floorline {
 
@@ -21,6 +17,18 @@ struct ActivationGradient {
 
   auto inputs() { return std::array{&dy, &x}; }
   auto outputs() { return std::array{&dx}; }
+
+  // The forward op has no bias.
+  static ActivationGradient of(const Activation& forward, const Operand& dy, const Operand& dx);
+
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static ActivationGradient from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  TermError error_bound() const;
 
   static Variants<ActivationGradient> cpu_variants();
   static Variants<ActivationGradient> cuda_variants();

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
 
 namespace floorline {
 
@@ -18,6 +14,16 @@ struct Add {
 
   auto inputs() { return std::array{&a, &b}; }
   auto outputs() { return std::array{&y}; }
+
+  OutputSize output_size() const;
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static Add from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
 
   static Variants<Add> cpu_variants();
   static Variants<Add> cuda_variants();

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
+#include "kernels/contract/declarations.h"
 #include "kernels/dropout/noise.h"
-#include "kernels/variant.h"
 
 namespace floorline {
 
@@ -46,6 +42,17 @@ struct Attention {
   auto inputs() { return std::array{&q, &k, &v, &starts, &visible, &key_starts}; }
   auto outputs() { return std::array{&y}; }
 
+  OutputSize output_size() const;
+  void fit(const PlanSizes& plan);
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static Attention from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
+
   static Variants<Attention> cpu_variants();
   static Variants<Attention> cuda_variants();
 };
@@ -59,5 +66,15 @@ std::vector<double> reference(const Attention& op);
 // The softmax of one query, before any noise, for each of its sequence's keys. q and k are the op's values, dense.
 std::vector<double> reference_weights(const Attention& op, const std::vector<double>& q, const std::vector<double>& k,
                                       int sequence, int head, int query);
+
+// These serve its gradient and the KV cache's ops too.
+
+// From BATCHx?xHEADSxHEAD. q, k and v are columns of one matrix, as in a model, unless the keys are another sequence's.
+Attention attention_of_length(const ParsedShape& text, int length);
+
+// Where there is room for q, k and v side by side, k and v get the second and third run of columns.
+Fills keys_and_values_beside_queries(const Operand& k, const Operand& v);
+
+double softmax_weight_error(const Attention& op);  // Relative.
 
 }  // namespace floorline

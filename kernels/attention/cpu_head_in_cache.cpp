@@ -10,6 +10,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/cpu/product-inl.h"
+#include "kernels/dropout/cpu_noise-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace floorline::cpu::HWY_NAMESPACE {

@@ -93,11 +93,11 @@ std::shared_ptr<const Prepared> prepare_attention_cudnn(const Attention& op, con
   static auto& plans = *new std::map<decltype(key), std::shared_ptr<const Prepared>>;
 
   select_device(device.index);
-  const CudnnTurn turn = take_cudnn_turn(device);
+  const CudnnLock lock = lock_cudnn(device);
   if (const auto known = plans.find(key); known != plans.end()) return known->second;
-  check(cudnn().set_stream(turn.handle, nullptr), "setting the stream");  // Its last stream may be gone.
+  check(cudnn().set_stream(lock.handle, nullptr), "setting the stream");  // Its last stream may be gone.
   const std::optional<CudnnPlan> plan =
-      find_cudnn_plan(std::array{describe_attention(op)}, turn.handle,
+      find_cudnn_plan(std::array{describe_attention(op)}, lock.handle,
                       {.dtype = op.y.dtype, .workspace_bytes = kEngineWorkspaceBytes, .allow_compiling = true});
   if (!plan)
     fail("cuDNN has no engine for attention over {} sequences of {} tokens on {}. It needs NVRTC to make one.",

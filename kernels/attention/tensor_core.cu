@@ -94,8 +94,8 @@ __device__ __forceinline__ void finish(Row<T, kHead>* rows, const Accumulators<k
 
 // Leaves in the first warp what all of them have made of their keys.
 template <int kHead, int kWarps>
-__device__ __forceinline__ void merge_warps(float (&partials)[kWarps][kHead / 2 + 4][kWarpSize],
-                                            Accumulators<kHead>& output, RunningSoftmax (&softmax)[2]) {
+__device__ __forceinline__ void combine_warps(float (&partials)[kWarps][kHead / 2 + 4][kWarpSize],
+                                              Accumulators<kHead>& output, RunningSoftmax (&softmax)[2]) {
   const auto slot = [&](int warp, int half, int column) -> float& {
     return partials[warp][column / 8 * 4 + 2 * half + column % 2][lane()];
   };
@@ -171,7 +171,7 @@ __global__ void __launch_bounds__(Block::kThreads) attention_tensor_core(Attenti
     }
     __syncthreads();  // The next round copies over this stage.
   }
-  if constexpr (Block::kKeyWarps > 1) merge_warps(tiles.partials, output, softmax);
+  if constexpr (Block::kKeyWarps > 1) combine_warps(tiles.partials, output, softmax);
 
   // The output leaves by way of the warp's own queries, so that a lane stores 16 bytes at once, not 4.
   if (!has_queries || warp_key > 0) return;

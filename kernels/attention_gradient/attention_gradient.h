@@ -1,12 +1,8 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
 #include "kernels/attention/attention.h"
-#include "kernels/sums.h"
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
+#include "kernels/contract/sums.h"
 
 namespace floorline {
 
@@ -15,6 +11,7 @@ namespace floorline {
 // dq = ds · k and dk = dsᵀ · q.
 struct AttentionGradient {
   static constexpr std::string_view kName = "attention_gradient";
+  static constexpr int kForwardPasses = 2;  // Its FLOPs: each of the forward op's two GEMMs has two gradients.
 
   Attention forward;  // Without its y.
   Operand dy;         // [tokens, heads * head_size]
@@ -26,6 +23,16 @@ struct AttentionGradient {
     return std::array{&forward.q, &forward.k, &forward.v, &forward.starts, &forward.visible, &forward.key_starts, &dy};
   }
   auto outputs() { return std::array{&dq, &dk, &dv}; }
+
+  void fit(const PlanSizes& plan);
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static AttentionGradient from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  TermError error_bound() const;
 
   static Variants<AttentionGradient> cpu_variants();
   static Variants<AttentionGradient> cuda_variants();

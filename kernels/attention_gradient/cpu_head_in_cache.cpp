@@ -5,12 +5,14 @@
 #include "kernels/cpu/panels.h"
 #include "kernels/cpu/targets.h"
 #include "kernels/cpu/threads.h"
+#include "kernels/linear/cpu_variants.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/attention_gradient/cpu_head_in_cache.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernels/cpu/vectors-inl.h"
+#include "kernels/dropout/cpu_noise-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace floorline::cpu::HWY_NAMESPACE {
@@ -26,24 +28,24 @@ struct GradientScratch {
   Operand turned;           // Either of those, as [keys, queries].
   Operand dq, dk, dv;
 
-  GradientScratch(Carver& carver, int count, int size)
-      : keys(carver.take(count, size, Layout::kPanels)),
-        values(carver.take(count, size, Layout::kPanels)),
-        turned_keys(carver.take(size, count, Layout::kPanels)),
-        turned_queries(carver.take(size, kBlockQueries, Layout::kPanels)),
-        turned_dy(carver.take(size, kBlockQueries, Layout::kPanels)),
-        mask(carver.take(1, count)),
-        weights(carver.take(kBlockQueries, count)),
-        slopes(carver.take(kBlockQueries, count)),
-        turned(carver.take(count, kBlockQueries)),
-        dq(carver.take(kBlockQueries, size)),
-        dk(carver.take(count, size)),
-        dv(carver.take(count, size)) {}
+  GradientScratch(WorkspaceAllocator& allocator, int count, int size)
+      : keys(allocator.take(count, size, Layout::kPanels)),
+        values(allocator.take(count, size, Layout::kPanels)),
+        turned_keys(allocator.take(size, count, Layout::kPanels)),
+        turned_queries(allocator.take(size, kBlockQueries, Layout::kPanels)),
+        turned_dy(allocator.take(size, kBlockQueries, Layout::kPanels)),
+        mask(allocator.take(1, count)),
+        weights(allocator.take(kBlockQueries, count)),
+        slopes(allocator.take(kBlockQueries, count)),
+        turned(allocator.take(count, kBlockQueries)),
+        dq(allocator.take(kBlockQueries, size)),
+        dk(allocator.take(count, size)),
+        dv(allocator.take(count, size)) {}
 
   static size_t bytes(const Attention& op) {
-    Carver carver;
-    const GradientScratch counted(carver, op.most_keys(), op.head_size());
-    return carver.bytes();
+    WorkspaceAllocator allocator;
+    const GradientScratch counted(allocator, op.most_keys(), op.head_size());
+    return allocator.bytes();
   }
 };
 
@@ -73,14 +75,14 @@ void copy_rows(const Operand& from, const Operand& to) {
 
 class HeadGradient {
  public:
-  HeadGradient(const AttentionGradient& op, int sequence, int head, Carver carver)
+  HeadGradient(const AttentionGradient& op, int sequence, int head, WorkspaceAllocator allocator)
       : op_(op),
         forward_(op.forward),
         sequence_(sequence),
         head_(head),
         first_key_(forward_.first_key(sequence)),
         keys_(forward_.first_key(sequence + 1) - first_key_),
-        scratch_(carver, keys_, forward_.head_size()) {}
+        scratch_(allocator, keys_, forward_.head_size()) {}
 
   void run() {
     pack_keys_and_values();
@@ -160,7 +162,7 @@ void differentiate_by_head(const AttentionGradient& op, const LaunchContext& con
   const int heads = op.forward.heads;
   const size_t bytes = GradientScratch::bytes(op.forward);
   parallel_for(context.device.threads, op.forward.sequences() * heads, [&](int task, int thread) {
-    HeadGradient(op, task / heads, task % heads, Carver(context.workspace + thread * bytes)).run();
+    HeadGradient(op, task / heads, task % heads, WorkspaceAllocator(context.workspace + thread * bytes)).run();
   });
 }
 

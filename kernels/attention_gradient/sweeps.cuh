@@ -33,8 +33,8 @@ struct RunningStatistics {
   float slopes = 0;
 
   template <int kThreads>
-  __device__ __forceinline__ QueryStatistics merged_over() {
-    const float sum = sum_over<kThreads>(slopes * softmax.merge_over<kThreads>());
+  __device__ __forceinline__ QueryStatistics combined_over() {
+    const float sum = sum_over<kThreads>(slopes * softmax.combine_over<kThreads>());
     const float inverse_total = inverse_or_zero(softmax.total);
     return {softmax.largest, inverse_total, sum * inverse_total};
   }
@@ -108,8 +108,8 @@ struct SweepWork {
   // Every one of the kThreads that have met the query's keys must call.
   template <int kThreads>
   __device__ __forceinline__ void store_statistics(int query, RunningStatistics running) const {
-    const QueryStatistics merged = running.merged_over<kThreads>();
-    if (query < end && threadIdx.x % kThreads == 0) statistics_of(query) = merged;
+    const QueryStatistics combined = running.combined_over<kThreads>();
+    if (query < end && threadIdx.x % kThreads == 0) statistics_of(query) = combined;
   }
 
   // `by_slopes` is dq or dk, and `by_weights` is dv.

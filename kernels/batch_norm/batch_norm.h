@@ -1,11 +1,7 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
+#include "kernels/contract/declarations.h"
 #include "kernels/image.h"
-#include "kernels/variant.h"
 
 namespace floorline {
 
@@ -24,6 +20,16 @@ struct BatchNorm {
 
   auto inputs() { return std::array{&x, &gamma, &beta, &mean, &variance}; }
   auto outputs() { return std::array{&y}; }
+
+  OutputSize output_size() const;
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static BatchNorm from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
 
   static Variants<BatchNorm> cpu_variants();
   static Variants<BatchNorm> cuda_variants();

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
+#include "kernels/batch_norm/batch_norm.h"
+#include "kernels/contract/declarations.h"
+#include "kernels/contract/sums.h"
 #include "kernels/image.h"
-#include "kernels/sums.h"
-#include "kernels/variant.h"
 
 namespace floorline {
 
@@ -30,6 +27,18 @@ struct BatchNormGradient {
 
   auto inputs() { return std::array{&dy, &x, &gamma, &mean, &variance}; }
   auto outputs() { return std::array{&dx, &dgamma, &dbeta}; }
+
+  // The caller adds dgamma and dbeta.
+  static BatchNormGradient of(const BatchNorm& forward, const Operand& dy, const Operand& dx);
+
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static BatchNormGradient from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  TermError error_bound() const;
 
   static Variants<BatchNormGradient> cpu_variants();
   static Variants<BatchNormGradient> cuda_variants();

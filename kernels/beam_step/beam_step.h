@@ -1,12 +1,8 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
 #include "kernels/choose/draw.h"
+#include "kernels/contract/declarations.h"
 #include "kernels/logit_rules/text_lengths.h"
-#include "kernels/variant.h"
 
 namespace floorline {
 
@@ -70,6 +66,15 @@ struct BeamStep {
 
   auto inputs() { return std::array{&scores, &search, &lengths, &seeds, &end_tokens}; }
   auto outputs() { return std::array{&tokens, &positions, &parents, &verdicts, &next}; }
+
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static BeamStep from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  RelativeError error_bound() const;
 
   static Variants<BeamStep> cpu_variants();
   static Variants<BeamStep> cuda_variants();

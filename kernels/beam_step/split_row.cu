@@ -1,6 +1,6 @@
 // One step of a beam search
 // Mapping:  several blocks share a beam's scores, and each leaves its best candidates in the workspace. A second
-//           kernel, with a block for each prompt, merges those lists and does the bookkeeping.
+//           kernel, with a block for each prompt, combines those lists and does the bookkeeping.
 // Numerics: sums are fp32, and are compared exactly.
 
 #include "kernels/beam_step/prompt_search.h"

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
-#include "kernels/sums.h"
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
+#include "kernels/contract/sums.h"
 
 namespace floorline {
 
@@ -21,6 +17,15 @@ struct BiasGradient {
 
   auto inputs() { return std::array{&dy}; }
   auto outputs() { return std::array{&dbias}; }
+
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static BiasGradient from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  TermError error_bound() const;
 
   static Variants<BiasGradient> cpu_variants();
   static Variants<BiasGradient> cuda_variants();

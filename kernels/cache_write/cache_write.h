@@ -1,12 +1,10 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <string_view>
-#include <vector>
 
+#include "kernels/attention/attention.h"
 #include "kernels/cache_write/kv_cache.h"
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
 
 namespace floorline {
 
@@ -30,10 +28,26 @@ struct CacheWrite {
   auto inputs() { return std::array{&k, &v, &starts}; }
   auto outputs() { return std::array{&cache}; }
 
+  // Of the keys and values that `attention` reads.
+  static CacheWrite of(const Attention& attention, const Operand& cache);
+
+  void fit(const PlanSizes& plan);
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static CacheWrite from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
+  CheckHints check_hints() const;
+
   static Variants<CacheWrite> cpu_variants();
   static Variants<CacheWrite> cuda_variants();
 };
 
 std::vector<double> reference(const CacheWrite& op);
+
+Operand kv_cache_in(const ParsedShape& text);  // From BATCHxCONTEXTxHEADSxHEAD.
 
 }  // namespace floorline

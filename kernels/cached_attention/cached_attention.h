@@ -1,11 +1,8 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
+#include "kernels/attention/attention.h"
 #include "kernels/cache_write/kv_cache.h"
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
 
 namespace floorline {
 
@@ -55,11 +52,27 @@ struct CachedAttention {
 
   auto inputs() { return std::array{&q, &k, &v, &positions, &cache, &owners}; }
   auto outputs() { return std::array{&y}; }
+  Operand updated_input() const { return k ? cache : Operand{}; }
+
+  // `attention` for one token of each sequence. Cross-attention only reads the cache.
+  static CachedAttention of(const Attention& attention, const Operand& cache, const Operand& positions);
+
+  void fit(const PlanSizes& plan);
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static CachedAttention from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
+  CheckHints check_hints() const;
 
   static Variants<CachedAttention> cpu_variants();
   static Variants<CachedAttention> cuda_variants();
 };
 
 std::vector<double> reference(const CachedAttention& op);
+std::vector<double> reference_update(const CachedAttention& op);
 
 }  // namespace floorline

@@ -1,7 +1,7 @@
 // Appends k and v to the cache, then y = softmax(scale * q · keysᵀ) · values
 // Mapping:  several blocks share a head's keys, so that a few heads can keep every multiprocessor loading. Each leaves
-//           a partial result in the workspace, even if it has no key yet, and a second kernel merges them. Neither grid
-//           depends on the position, so one CUDA graph serves every step.
+//           a partial result in the workspace, even if it has no key yet, and a second kernel combines them. Neither
+//           grid depends on the position, so one CUDA graph serves every step.
 // Layout:   as for split_keys.
 // Numerics: fp32 throughout, and sums in a fixed order.
 
@@ -39,7 +39,7 @@ __global__ void __launch_bounds__(kHead, 1)
   wait_for_earlier_kernel(overlap);
   const CachedAttention::Head head = op.head(blockIdx.x);
   const key_sweep::Column column =
-      key_sweep::merge<kMostParts>(partials + int64_t{blockIdx.x} * parts, parts, threadIdx.x);
+      key_sweep::combine<kMostParts>(partials + int64_t{blockIdx.x} * parts, parts, threadIdx.x);
   if (const int c = threadIdx.x; c < op.head_size())
     store_element<T>(op.y, head.sequence, head.column + c, column.normalized());
 }

@@ -2,7 +2,7 @@
 
 // A block's sweep over a head's keys, or over its share of them. They are dealt out to teams of a few lanes. A lane has
 // 16 bytes of the query, and reads the same 16 of its team's keys and values. Each team runs a softmax of its own, so
-// none waits for another until they merge at the end. The time goes in waiting for memory, so a lane asks for several
+// none waits for another until they combine at the end. The time goes in waiting for memory, so a lane asks for several
 // keys and values before it uses any.
 
 #include "kernels/cached_attention/cached_attention.h"
@@ -42,19 +42,19 @@ struct Column {
 
 // Sums up to kMost partials, in their order. No load is behind a branch, so all are in flight at once.
 template <int kMost, int kHead>
-__device__ __forceinline__ Column merge(const Partial<kHead>* partials, int count, int column) {
-  Column merged;
+__device__ __forceinline__ Column combine(const Partial<kHead>* partials, int count, int column) {
+  Column combined;
 #pragma unroll
   for (int i = 0; i < kMost; ++i)
-    merged.softmax.largest = fmaxf(merged.softmax.largest, partials[min(i, count - 1)].largest);
+    combined.softmax.largest = fmaxf(combined.softmax.largest, partials[min(i, count - 1)].largest);
 #pragma unroll
   for (int i = 0; i < kMost; ++i) {
     const Partial<kHead>& partial = partials[min(i, count - 1)];
-    const float factor = merged.softmax.weight(partial.largest) * (i < count ? 1.0F : 0.0F);
-    merged.softmax.total += factor * partial.total;
-    merged.output += factor * partial.output[column];
+    const float factor = combined.softmax.weight(partial.largest) * (i < count ? 1.0F : 0.0F);
+    combined.softmax.total += factor * partial.total;
+    combined.output += factor * partial.output[column];
   }
-  return merged;
+  return combined;
 }
 
 // A lane's 16 bytes of each of a head's keys and values. Its offsets are 32-bit, to keep the way to a load short.
@@ -115,7 +115,7 @@ struct Team {
     }
   }
 
-  __device__ __forceinline__ void merge_warp_into(Partial<kHead>& partial) {
+  __device__ __forceinline__ void combine_warp_into(Partial<kHead>& partial) {
     const auto over_teams = [](float value, auto combine) {
 #pragma unroll
       for (int distance = kLanes; distance < kWarpSize; distance *= 2)
@@ -171,9 +171,9 @@ __device__ __forceinline__ Column sweep(const CachedAttention& op, const CachedA
     team.attend(op, head.position, lane, query, key, teams);
 
   FL_SHARED(Partial<kHead>[kWarps], of_warp);
-  team.merge_warp_into(of_warp[threadIdx.x / kWarpSize]);
+  team.combine_warp_into(of_warp[threadIdx.x / kWarpSize]);
   __syncthreads();
-  return threadIdx.x < kHead ? merge<kWarps>(of_warp, kWarps, threadIdx.x) : Column{};
+  return threadIdx.x < kHead ? combine<kWarps>(of_warp, kWarps, threadIdx.x) : Column{};
 }
 
 }  // namespace floorline::cuda::key_sweep

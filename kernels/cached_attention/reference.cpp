@@ -39,4 +39,18 @@ std::vector<double> reference(const CachedAttention& op) {
   return y;
 }
 
+std::vector<double> reference_update(const CachedAttention& op) {
+  if (!op.k) return {};
+  std::vector<double> cache = values_of(op.cache);
+  const int size = op.head_size();
+  for (int sequence = 0; sequence < op.y.rows; ++sequence) {
+    for (int column = 0; column < op.y.width; ++column) {
+      const int64_t key = op.shape.first_key(sequence, column / size) + op.positions.index(sequence);
+      cache[key * size + column % size] = value_at(op.k, sequence, column);
+      cache[(key + op.shape.context) * size + column % size] = value_at(op.v, sequence, column);
+    }
+  }
+  return cache;
+}
+
 }  // namespace floorline

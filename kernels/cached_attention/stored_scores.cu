@@ -33,7 +33,7 @@ __global__ void cached_attention_stored_scores(CachedAttention op, float* worksp
     softmax.raise_to(scores[key]);
     softmax.add(scores[key]);
   }
-  softmax.merge_over<kThreadsPerQuery>();
+  softmax.combine_over<kThreadsPerQuery>();
   __syncthreads();
 
   for (int c = threadIdx.x; c < op.head_size(); c += kThreadsPerQuery) {

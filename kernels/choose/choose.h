@@ -1,11 +1,8 @@
 #pragma once
 
-#include <array>
 #include <climits>
-#include <string_view>
-#include <vector>
 
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
 
 namespace floorline {
 
@@ -37,12 +34,23 @@ struct Choose {
 
   auto inputs() { return std::array{&logits, &seeds, &positions}; }
   auto outputs() { return std::array{&y}; }
+  Operand updated_input() const { return positions; }
+
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static Choose from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
 
   static Variants<Choose> cpu_variants();
   static Variants<Choose> cuda_variants();
 };
 
 std::vector<double> reference(const Choose& op);
+std::vector<double> reference_update(const Choose& op);
 
 // The chance of each token being chosen, found by sorting.
 std::vector<double> reference_probabilities(std::vector<double> logits, const Sampling& sampling);

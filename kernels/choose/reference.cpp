@@ -51,4 +51,10 @@ std::vector<double> reference(const Choose& op) {
   return y;
 }
 
+std::vector<double> reference_update(const Choose& op) {
+  std::vector<double> positions = values_of(op.positions);
+  for (double& position : positions) position += position < op.last_position;
+  return positions;
+}
+
 }  // namespace floorline

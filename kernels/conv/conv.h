@@ -1,12 +1,8 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
 #include "kernels/activation/function.h"
+#include "kernels/contract/declarations.h"
 #include "kernels/image.h"
-#include "kernels/variant.h"
 
 namespace floorline {
 
@@ -33,10 +29,28 @@ struct Conv {
   auto inputs() { return std::array{&x, &weight, &bias}; }
   auto outputs() { return std::array{&y}; }
 
+  // The transposed convolution, which gives x's gradient, without its operands. It needs less padding than `side`.
+  Conv transposed() const;
+
+  OutputSize output_size() const;
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static Conv from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
+  ElementError error_gain() const;
+  CheckHints check_hints() const;
+
   static Variants<Conv> cpu_variants();
   static Variants<Conv> cuda_variants();
 };
 
 std::vector<double> reference(const Conv& op);
+
+// For as many images as the text's first size.
+Conv conv_of_images(const ParsedShape& text, const Image& input, int filters, int side, Function function);
 
 }  // namespace floorline

@@ -16,7 +16,7 @@
 #define HWY_TARGET_INCLUDE "kernels/conv/cpu_winograd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/cpu/functions-inl.h"
+#include "kernels/activation/cpu_function-inl.h"
 #include "kernels/cpu/product-inl.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -125,9 +125,9 @@ size_t conv_cudnn_workspace_bytes(const Conv& op, const DeviceInfo&) {
 
 std::shared_ptr<const Prepared> prepare_conv_cudnn(const Conv& op, const DeviceInfo& device, int) {
   select_device(device.index);
-  const CudnnTurn turn = take_cudnn_turn(device);
-  check(cudnn().set_stream(turn.handle, nullptr), "setting the stream");  // Its last stream may be gone.
-  std::optional<ConvPlan> plan = plan_conv(op, turn.handle);
+  const CudnnLock lock = lock_cudnn(device);
+  check(cudnn().set_stream(lock.handle, nullptr), "setting the stream");  // Its last stream may be gone.
+  std::optional<ConvPlan> plan = plan_conv(op, lock.handle);
   if (!plan)
     fail("cuDNN has no engine for {} {}x{} filters over {} {}x{}x{} images on {}. Pass --kernels conv=implicit_gemm.",
          op.filters, op.side, op.side, name_of(op.x.dtype), op.input.channels, op.input.height, op.input.width,

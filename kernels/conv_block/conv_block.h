@@ -20,6 +20,14 @@ struct ConvBlock {
   auto inputs() { return std::array{&first.x, &first.weight, &first.bias, &second.weight, &second.bias}; }
   auto outputs() { return std::array{&pool.y}; }
 
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static ConvBlock from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  CheckHints check_hints() const;
+
   static Variants<ConvBlock> cpu_variants() { return {}; }
   static Variants<ConvBlock> cuda_variants();
 };

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
+#include "kernels/contract/declarations.h"
+#include "kernels/contract/sums.h"
+#include "kernels/conv/conv.h"
 #include "kernels/image.h"
-#include "kernels/sums.h"
-#include "kernels/variant.h"
 
 namespace floorline {
 
@@ -30,6 +27,17 @@ struct ConvWeightGradient {
 
   auto inputs() { return std::array{&dy, &x}; }
   auto outputs() { return std::array{&dweight}; }
+
+  static ConvWeightGradient of(const Conv& forward, const Operand& dy, const Operand& dweight);
+
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static ConvWeightGradient from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  TermError error_bound() const;
 
   static Variants<ConvWeightGradient> cpu_variants();
   static Variants<ConvWeightGradient> cuda_variants();

@@ -3,6 +3,7 @@
 #include "kernels/conv_weight_gradient/conv_weight_gradient.h"
 #include "kernels/cpu/column_sums.h"
 #include "kernels/cpu/panels.h"
+#include "kernels/linear/cpu_variants.h"
 
 namespace floorline {
 namespace {
@@ -14,15 +15,15 @@ struct Unfolded {
   Operand windows;  // In panels.
   Operand turned_dy;
 
-  Unfolded(const ConvWeightGradient& op, cpu::Carver& carver)
-      : window(carver.take(1, op.dweight.width)),
-        windows(carver.take(op.dweight.width, kUnfoldedPixels, Layout::kPanels)),
-        turned_dy(carver.take(op.dweight.rows, kUnfoldedPixels)) {}
+  Unfolded(const ConvWeightGradient& op, cpu::WorkspaceAllocator& allocator)
+      : window(allocator.take(1, op.dweight.width)),
+        windows(allocator.take(op.dweight.width, kUnfoldedPixels, Layout::kPanels)),
+        turned_dy(allocator.take(op.dweight.rows, kUnfoldedPixels)) {}
 
   static size_t bytes(const ConvWeightGradient& op) {
-    cpu::Carver carver;
-    const Unfolded counted(op, carver);
-    return carver.bytes();
+    cpu::WorkspaceAllocator allocator;
+    const Unfolded counted(op, allocator);
+    return allocator.bytes();
   }
 };
 
@@ -63,10 +64,10 @@ size_t unfolding_bytes(const ConvWeightGradient& op, const DeviceInfo& device) {
 void multiply_unfolded(const ConvWeightGradient& op, const LaunchContext& context) {
   std::byte* const scratch = context.workspace + cpu::column_sums_bytes(op.x.rows, padded_size(op));
   const float* all = cpu::sum_columns(context, op.x.rows, padded_size(op), [&](int64_t image, float* part, int thread) {
-    cpu::Carver carver(scratch + thread * Unfolded::bytes(op));
+    cpu::WorkspaceAllocator allocator(scratch + thread * Unfolded::bytes(op));
     Operand sums = op.dweight;
     sums.data = part;
-    add_image(op, image, Unfolded(op, carver), sums);
+    add_image(op, image, Unfolded(op, allocator), sums);
   });
   std::copy_n(all, padded_size(op), op.dweight.row<float>(0));
 }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/linear/cpu_variants.h"
-
 namespace floorline::cpu {
 namespace {
 
@@ -66,7 +64,7 @@ Operand block_of(const Operand& matrix, int row, int rows, int column, int width
   return block;
 }
 
-Operand Carver::take(int rows, int width, Layout layout, DType dtype) {
+Operand WorkspaceAllocator::take(int rows, int width, Layout layout, DType dtype) {
   Operand taken = matrix(dtype, round_up(rows, kRowMultiple), width);
   taken.stride |=
       kRowMultiple;  // An odd number of cache lines, so that rows do not crowd into a few of the cache's sets.
@@ -106,11 +104,6 @@ void pack_columns(const Operand& from, const Operand& to) {
 
 void transpose_panels(const Operand& from, const Operand& to) {
   from.dtype == DType::kF32 ? transpose_squares<float>(from, to) : transpose_squares<uint16_t>(from, to);
-}
-
-void multiply_alone(const Linear& op) {
-  static const DeviceInfo one_thread;
-  launch_linear_packed(op, {.device = one_thread});
 }
 
 }  // namespace floorline::cpu

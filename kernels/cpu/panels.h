@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-#include "kernels/linear/linear.h"
+#include "kernels/operand.h"
 
 namespace floorline::cpu {
 
@@ -17,9 +17,9 @@ inline Operand rows_of(const Operand& matrix, int row, int rows) {
 }
 
 // Deals out a workspace as matrices. With no memory it only counts.
-class Carver {
+class WorkspaceAllocator {
  public:
-  explicit Carver(std::byte* memory = nullptr) : memory_(memory) {}
+  explicit WorkspaceAllocator(std::byte* memory = nullptr) : memory_(memory) {}
 
   Operand take(int rows, int width, Layout layout = Layout::kRows, DType dtype = DType::kF32);
   size_t bytes() const { return bytes_; }
@@ -36,7 +36,5 @@ void pack_columns(const Operand& from, const Operand& to);  // Its transpose, in
 
 // Both are in panels, of one type, and `from` is padded as a weight is.
 void transpose_panels(const Operand& from, const Operand& to);
-
-void multiply_alone(const Linear& op);
 
 }  // namespace floorline::cpu

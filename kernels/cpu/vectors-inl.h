@@ -13,7 +13,6 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/dropout/noise.h"
 #include "kernels/operand.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -118,12 +117,6 @@ HWY_INLINE void normalize_row(const float* x, float* y, int width, const float* 
   const Vector mean = splat(statistics.mean), inverse_deviation = splat(statistics.inverse_deviation);
   for (int i = 0; i < width; i += kLanes)
     store(hn::MulAdd(hn::Mul(hn::Sub(load(x + i), mean), inverse_deviation), load(gamma + i), load(beta + i)), y + i);
-}
-
-// y = x * the noise's factors. y may be x.
-HWY_INLINE void apply_noise(Noise::Row noise, const float* x, float* y, int width) {
-#pragma omp simd
-  for (int i = 0; i < width; ++i) y[i] = x[i] * noise.factor(i);
 }
 
 // y = a + b over a padded row. y may be either.

@@ -14,7 +14,7 @@ struct BlockTeam {
   }
 
   template <typename Value, typename Take, typename Combine>
-  static __device__ __forceinline__ Value fold(int count, Value value, const Take& take, const Combine& combine) {
+  static __device__ __forceinline__ Value map_reduce(int count, Value value, const Take& take, const Combine& combine) {
     for (int i = threadIdx.x; i < count; i += kThreads) take(value, i);
     return reduce<kThreads>(value, combine);
   }

@@ -80,7 +80,7 @@ void check(cudnnStatus_t status, std::string_view action) {
 }
 
 // The handles are never destroyed: at exit, CUDA may have shut down before they could be.
-CudnnTurn take_cudnn_turn(const DeviceInfo& device) {
+CudnnLock lock_cudnn(const DeviceInfo& device) {
   static std::mutex mutex;
   static auto& handles = *new std::map<int, cudnnHandle_t>;
 

@@ -40,13 +40,13 @@ void check(cudnnStatus_t status, std::string_view action);
 
 // The sole use of a GPU's one handle. Neither a handle nor a plan may serve two threads at once, and a handle for each
 // thread would have to be made in that thread's first launch, which may be inside a capture.
-struct CudnnTurn {
+struct CudnnLock {
   std::unique_lock<std::mutex> lock;
   cudnnHandle_t handle;
 };
 
 // Make the first call for a GPU before capturing.
-CudnnTurn take_cudnn_turn(const DeviceInfo& device);
+CudnnLock lock_cudnn(const DeviceInfo& device);
 
 // What cuDNN calls each type that an attribute can have.
 template <typename Value>

@@ -121,9 +121,9 @@ void launch_cudnn_plan(const CudnnPlan& plan, std::span<void* const> tensors, co
       .set<void*>(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, context.workspace)
       .finalize();
 
-  const CudnnTurn turn = take_cudnn_turn(context.device);
-  check(cudnn().set_stream(turn.handle, static_cast<cudaStream_t>(context.stream)), "choosing a stream");
-  check(cudnn().execute(turn.handle, plan.descriptor.get(), addresses.get()), "launching");
+  const CudnnLock lock = lock_cudnn(context.device);
+  check(cudnn().set_stream(lock.handle, static_cast<cudaStream_t>(context.stream)), "choosing a stream");
+  check(cudnn().execute(lock.handle, plan.descriptor.get(), addresses.get()), "launching");
 }
 
 }  // namespace floorline::cuda

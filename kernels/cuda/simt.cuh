@@ -47,8 +47,8 @@ void launch(void (*kernel)(Parameters...), const LaunchShape& shape, const Launc
 template <typename... Parameters, typename... Arguments>
 void launch_dependent(void (*kernel)(Parameters...), LaunchShape shape, const LaunchContext& context,
                       const Arguments&... arguments) {
-  shape.starts_early = context.overlaps;
-  launch(kernel, shape, context, arguments..., context.overlaps ? Overlap::kOn : Overlap::kOff);
+  shape.starts_early = context.options.overlaps;
+  launch(kernel, shape, context, arguments..., context.options.overlaps ? Overlap::kOn : Overlap::kOff);
 }
 
 }  // namespace floorline::cuda

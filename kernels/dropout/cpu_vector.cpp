@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/dropout/cpu_vector.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/cpu/vectors-inl.h"
+#include "kernels/dropout/cpu_noise-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace floorline::cpu::HWY_NAMESPACE {

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
+#include "kernels/contract/declarations.h"
 #include "kernels/dropout/noise.h"
-#include "kernels/variant.h"
 
 namespace floorline {
 
@@ -19,6 +15,16 @@ struct Dropout {
 
   auto inputs() { return std::array{&x}; }
   auto outputs() { return std::array{&y}; }
+
+  OutputSize output_size() const;
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static Dropout from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
 
   static Variants<Dropout> cpu_variants();
   static Variants<Dropout> cuda_variants();

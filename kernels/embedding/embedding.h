@@ -1,10 +1,7 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
+#include "kernels/layer_norm/layer_norm.h"
 
 namespace floorline {
 
@@ -35,6 +32,21 @@ struct Embedding {
     return std::array{&a.ids, &a.table, &b.ids, &b.table, &c.ids, &c.table, &gamma, &beta};
   }
   auto outputs() { return std::array{&y}; }
+
+  Embedding followed_by(const LayerNorm& norm) const;  // Which has no residual.
+
+  // No variant's method depends on their length, so a check need not seed all of them.
+  void shorten_tables(int most_entries);
+
+  OutputSize output_size() const;
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static Embedding from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
 
   static Variants<Embedding> cpu_variants();
   static Variants<Embedding> cuda_variants();

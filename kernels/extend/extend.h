@@ -1,10 +1,6 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
 
 namespace floorline {
 
@@ -29,6 +25,15 @@ struct Extend {
 
   auto inputs() { return std::array{&x, &parents, &values, &positions}; }
   auto outputs() { return std::array{&y}; }
+
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static Extend from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
 
   static Variants<Extend> cpu_variants();
   static Variants<Extend> cuda_variants();

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
-#include "kernels/sums.h"
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
+#include "kernels/contract/sums.h"
+#include "kernels/layer_norm/layer_norm.h"
 
 namespace floorline {
 
@@ -26,6 +23,18 @@ struct LayerNormGradient {
 
   auto inputs() { return std::array{&dy, &x, &residual, &gamma, &addend}; }
   auto outputs() { return std::array{&dx, &dgamma, &dbeta}; }
+
+  // The caller adds dgamma, dbeta and any addend.
+  static LayerNormGradient of(const LayerNorm& forward, const Operand& dy, const Operand& dx);
+
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static LayerNormGradient from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  TermError error_bound() const;
 
   static Variants<LayerNormGradient> cpu_variants();
   static Variants<LayerNormGradient> cuda_variants();

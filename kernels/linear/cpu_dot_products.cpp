@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "kernels/linear/cpu_dot_products.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/cpu/functions-inl.h"
+#include "kernels/activation/cpu_function-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace floorline::cpu::HWY_NAMESPACE {

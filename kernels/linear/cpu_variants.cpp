@@ -27,6 +27,11 @@ int cpu::linear_streams_count(const Linear& op, const LaunchContext& context) {
   return kStreamCounts[(guess + context.candidate) % std::size(kStreamCounts)];
 }
 
+void cpu::multiply_alone(const Linear& op) {
+  static const DeviceInfo one_thread;
+  launch_linear_packed(op, {.device = one_thread});
+}
+
 Variants<Linear> Linear::cpu_variants() {
   static constexpr Variant<Linear> kTable[] = {
       {.name = "streams",

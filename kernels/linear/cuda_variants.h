@@ -1,7 +1,7 @@
 #pragma once
 
+#include "kernels/layer_norm/layer_norm.h"
 #include "kernels/linear/linear.h"
-#include "kernels/norm_linear/norm_linear.h"
 
 namespace floorline::cuda {
 
@@ -13,16 +13,16 @@ void launch_linear_cublaslt(const Linear& op, const LaunchContext& context);
 
 Support supports_linear_matrix_vector(const Linear& op, const DeviceInfo& device);
 void launch_linear_matrix_vector(const Linear& op, const LaunchContext& context);
-Support supports_norm_linear_matrix_vector(const NormLinear& op, const DeviceInfo& device);
-void launch_norm_linear_matrix_vector(const NormLinear& op, const LaunchContext& context);
+Support supports_norm_linear_matrix_vector(const LayerNorm& norm, const Linear& op, const DeviceInfo& device);
+void launch_norm_linear_matrix_vector(const LayerNorm& norm, const Linear& op, const LaunchContext& context);
 
 inline constexpr int kSkinnyCandidates = 2;
 Support supports_linear_skinny(const Linear& op, const DeviceInfo& device);
 int linear_skinny_candidates(const Linear& op, const DeviceInfo& device);
 size_t linear_skinny_workspace_bytes(const Linear& op, const DeviceInfo& device);
 void launch_linear_skinny(const Linear& op, const LaunchContext& context);
-Support supports_norm_linear_skinny(const NormLinear& op, const DeviceInfo& device);
-void launch_norm_linear_skinny(const NormLinear& op, const LaunchContext& context);
+Support supports_norm_linear_skinny(const LayerNorm& norm, const Linear& op, const DeviceInfo& device);
+void launch_norm_linear_skinny(const LayerNorm& norm, const Linear& op, const LaunchContext& context);
 
 inline constexpr int kTensorCoreTileSizes = 4;
 Support supports_linear_tensor_core(const Linear& op, const DeviceInfo& device);

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
 #include "kernels/activation/function.h"
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
 
 namespace floorline {
 
@@ -24,6 +20,18 @@ struct Linear {
 
   auto inputs() { return std::array{&x, &weight, &bias, &residual}; }
   auto outputs() { return std::array{&y}; }
+
+  OutputSize output_size() const;
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static Linear from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
+  ElementError error_gain() const;
+  CheckHints check_hints() const;
 
   static Variants<Linear> cpu_variants();
   static Variants<Linear> cuda_variants();

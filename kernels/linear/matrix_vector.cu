@@ -156,14 +156,14 @@ void launch_linear_matrix_vector(const Linear& op, const LaunchContext& context)
   launch_matrix_vector<false, 1, 2, 4, kMostRows>(op, {}, context);
 }
 
-Support supports_norm_linear_matrix_vector(const NormLinear& op, const DeviceInfo& device) {
-  if (op.norm.y.rows > kMostRowsWithNorm) return needs("at most 4 rows");
-  if (op.norm.y.width > kMostThreads * kPackSize<float>) return needs("a depth of at most 2048");
-  return supports_linear_matrix_vector(op.linear, device);
+Support supports_norm_linear_matrix_vector(const LayerNorm& norm, const Linear& op, const DeviceInfo& device) {
+  if (norm.y.rows > kMostRowsWithNorm) return needs("at most 4 rows");
+  if (norm.y.width > kMostThreads * kPackSize<float>) return needs("a depth of at most 2048");
+  return supports_linear_matrix_vector(op, device);
 }
 
-void launch_norm_linear_matrix_vector(const NormLinear& op, const LaunchContext& context) {
-  launch_matrix_vector<true, 1, kMostRowsWithNorm>(op.linear, op.norm, context);
+void launch_norm_linear_matrix_vector(const LayerNorm& norm, const Linear& op, const LaunchContext& context) {
+  launch_matrix_vector<true, 1, kMostRowsWithNorm>(op, norm, context);
 }
 
 }  // namespace floorline::cuda

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "kernels/linear/linear.h"
-#include "kernels/linear_norm/linear_norm.h"
 
 namespace floorline::cuda {
 
@@ -59,8 +58,5 @@ extern const SplitProduct kSplitK;
 
 // The second kernel. It adds the bias and the residual too, and applies the function.
 void add_partial_sums(const Linear& op, PartialSums sums, const LaunchContext& context);
-
-Support supports_normalizing_partial_sums(const LinearNorm& op);
-void add_and_normalize_partial_sums(const LinearNorm& op, PartialSums sums, const LaunchContext& context);
 
 }  // namespace floorline::cuda

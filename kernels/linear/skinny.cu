@@ -237,13 +237,13 @@ void launch_linear_skinny(const Linear& op, const LaunchContext& context) {
   }
 }
 
-Support supports_norm_linear_skinny(const NormLinear& op, const DeviceInfo& device) {
-  if (op.norm.y.width > kWidestForWarp) return needs("a depth of at most 1024");
-  return supports_linear_skinny(op.linear, device);
+Support supports_norm_linear_skinny(const LayerNorm& norm, const Linear& op, const DeviceInfo& device) {
+  if (norm.y.width > kWidestForWarp) return needs("a depth of at most 1024");
+  return supports_linear_skinny(op, device);
 }
 
-void launch_norm_linear_skinny(const NormLinear& op, const LaunchContext& context) {
-  launch_skinny<true>(op.linear, op.norm, whole_depth(op.linear), {}, context);
+void launch_norm_linear_skinny(const LayerNorm& norm, const Linear& op, const LaunchContext& context) {
+  launch_skinny<true>(op, norm, whole_depth(op), {}, context);
 }
 
 }  // namespace floorline::cuda

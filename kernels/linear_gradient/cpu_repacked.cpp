@@ -26,15 +26,15 @@ void for_each_band(const LaunchContext& context, int total, const Visit& visit) 
                     [&](int band, int) { visit(band * kBandSide, std::min(kBandSide, total - band * kBandSide)); });
 }
 
-Operand take_weight_slab(const LinearInputGradient& op, cpu::Carver& carver) {
-  return carver.take(std::min(op.weight.width, kSlabSide), std::min(op.weight.rows, kSlabSide), Layout::kPanels,
-                     op.weight.dtype);
+Operand take_weight_slab(const LinearInputGradient& op, cpu::WorkspaceAllocator& allocator) {
+  return allocator.take(std::min(op.weight.width, kSlabSide), std::min(op.weight.rows, kSlabSide), Layout::kPanels,
+                        op.weight.dtype);
 }
 
 void multiply_repacked(const LinearInputGradient& op, const LaunchContext& context) {
   using cpu::block_of;
-  cpu::Carver carver(context.workspace);
-  const Operand slab = take_weight_slab(op, carver);
+  cpu::WorkspaceAllocator allocator(context.workspace);
+  const Operand slab = take_weight_slab(op, allocator);
   for_each_slab(op.weight.width, kSlabSide, [&](int column, int width) {
     const Operand dx = block_of(op.dx, 0, op.dx.rows, column, width);
     for_each_slab(op.weight.rows, kSlabSide, [&](int row, int rows) {
@@ -51,15 +51,16 @@ void multiply_repacked(const LinearInputGradient& op, const LaunchContext& conte
   });
 }
 
-std::pair<Operand, Operand> take_token_slabs(const LinearWeightGradient& op, cpu::Carver& carver) {
+std::pair<Operand, Operand> take_token_slabs(const LinearWeightGradient& op, cpu::WorkspaceAllocator& allocator) {
   const int tokens = std::min(op.x.rows, kSlabTokens);
-  return {carver.take(std::min(op.dy.width, kSlabSide), tokens), carver.take(op.x.width, tokens, Layout::kPanels)};
+  return {allocator.take(std::min(op.dy.width, kSlabSide), tokens),
+          allocator.take(op.x.width, tokens, Layout::kPanels)};
 }
 
 void multiply_repacked(const LinearWeightGradient& op, const LaunchContext& context) {
   using cpu::block_of, cpu::rows_of;
-  cpu::Carver carver(context.workspace);
-  const std::pair<Operand, Operand> slabs = take_token_slabs(op, carver);
+  cpu::WorkspaceAllocator allocator(context.workspace);
+  const std::pair<Operand, Operand> slabs = take_token_slabs(op, allocator);
   const Operand &turned_dy = slabs.first, &panels = slabs.second;
   for_each_slab(op.x.rows, kSlabTokens, [&](int token, int tokens) {
     for_each_band(context, tokens, [&](int first, int count) {
@@ -80,15 +81,15 @@ void multiply_repacked(const LinearWeightGradient& op, const LaunchContext& cont
 }
 
 size_t slab_bytes(const LinearInputGradient& op, const DeviceInfo&) {
-  cpu::Carver carver;
-  take_weight_slab(op, carver);
-  return carver.bytes();
+  cpu::WorkspaceAllocator allocator;
+  take_weight_slab(op, allocator);
+  return allocator.bytes();
 }
 
 size_t slab_bytes(const LinearWeightGradient& op, const DeviceInfo&) {
-  cpu::Carver carver;
-  take_token_slabs(op, carver);
-  return carver.bytes();
+  cpu::WorkspaceAllocator allocator;
+  take_token_slabs(op, allocator);
+  return allocator.bytes();
 }
 
 }  // namespace

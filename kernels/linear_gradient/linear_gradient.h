@@ -1,11 +1,7 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
-#include "kernels/sums.h"
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
+#include "kernels/contract/sums.h"
 
 namespace floorline {
 
@@ -36,6 +32,16 @@ struct LinearInputGradient {
   auto inputs() { return std::array{&dy, &weight, &addend}; }
   auto outputs() { return std::array{&dx}; }
 
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static LinearInputGradient from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  TermError error_bound() const;
+  CheckHints check_hints() const;
+
   static Variants<LinearInputGradient> cpu_variants();
   static Variants<LinearInputGradient> cuda_variants();
 };
@@ -56,6 +62,16 @@ struct LinearWeightGradient {
 
   auto inputs() { return std::array{&dy, &x, &addend}; }
   auto outputs() { return std::array{&dweight}; }
+
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static LinearWeightGradient from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  TermError error_bound() const;
+  CheckHints check_hints() const;
 
   static Variants<LinearWeightGradient> cpu_variants();
   static Variants<LinearWeightGradient> cuda_variants();

@@ -1,4 +1,4 @@
-#include "kernels/linear/partial_sums.h"
+#include "kernels/linear_norm/cuda_variants.h"
 
 namespace floorline {
 namespace {

@@ -22,6 +22,14 @@ struct LinearNorm {
   }
   auto outputs() { return std::array{&norm.y, &linear.y}; }
 
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static LinearNorm from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  CheckHints check_hints() const;
+
   static Variants<LinearNorm> cpu_variants() { return {}; }
   static Variants<LinearNorm> cuda_variants();
 };

@@ -19,6 +19,14 @@ struct LinearSoftmax {
   auto inputs() { return std::array{&linear.x, &linear.weight, &linear.bias}; }
   auto outputs() { return std::array{&softmax.y}; }
 
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static LinearSoftmax from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  CheckHints check_hints() const;
+
   static Variants<LinearSoftmax> cpu_variants() { return {}; }
   static Variants<LinearSoftmax> cuda_variants();
 };

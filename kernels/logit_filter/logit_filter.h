@@ -1,10 +1,6 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
 
 namespace floorline {
 
@@ -37,6 +33,15 @@ struct LogitFilter {
 
   auto inputs() { return std::array{&logits}; }
   auto outputs() { return std::array{&y}; }
+
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static LogitFilter from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
 
   static Variants<LogitFilter> cpu_variants();
   static Variants<LogitFilter> cuda_variants();

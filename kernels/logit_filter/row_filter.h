@@ -60,12 +60,13 @@ class RowFilter {
     const auto take = [&](Sum& total, int id) {
       if (const float score = scores_[id]; score > -INFINITY && counts(score)) total += term(score);
     };
-    return Team::fold(width_, Sum{}, take, [](Sum a, Sum b) { return a + b; });
+    return Team::map_reduce(width_, Sum{}, take, [](Sum a, Sum b) { return a + b; });
   }
 
   FL_TEAM Probability softmax() const {
     const auto take = [&](float& largest, int id) { largest = fmaxf(largest, scores_[id]); };
-    const Probability unscaled{Team::fold(width_, -INFINITY, take, [](float a, float b) { return fmaxf(a, b); }), 0};
+    const Probability unscaled{Team::map_reduce(width_, -INFINITY, take, [](float a, float b) { return fmaxf(a, b); }),
+                               0};
     return {unscaled.largest, log(sum(unscaled))};
   }
 

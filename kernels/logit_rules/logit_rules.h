@@ -1,11 +1,7 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
+#include "kernels/contract/declarations.h"
 #include "kernels/logit_rules/text_lengths.h"
-#include "kernels/variant.h"
 
 namespace floorline {
 
@@ -56,10 +52,22 @@ struct LogitRules {
   }
   auto outputs() { return std::array{&y}; }
 
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static LogitRules from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
+
   static Variants<LogitRules> cpu_variants();
   static Variants<LogitRules> cuda_variants();
 };
 
 std::vector<double> reference(const LogitRules& op);
+
+// Texts that are far from their ends. The first has `prompt` tokens in its prompt.
+Fill seeded_text_lengths(const Operand& lengths, int prompt, int most, Random& random);
 
 }  // namespace floorline

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
 
 namespace floorline {
 
@@ -27,10 +23,24 @@ struct Loss {
   auto inputs() { return std::array{&logits, &labels}; }
   auto outputs() { return std::array{&y}; }
 
+  OutputSize output_size() const;
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static Loss from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
+
   static Variants<Loss> cpu_variants();
   static Variants<Loss> cuda_variants();
 };
 
 std::vector<double> reference(const Loss& op);
+
+// These serve losses' gradients too.
+Fill seeded_labels(Criterion criterion, const Operand& logits, Random& random);  // A class in three is ignored.
+CheckHints hints_for_slopes_of_a_mean();
 
 }  // namespace floorline

@@ -1,12 +1,8 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
+#include "kernels/contract/declarations.h"
+#include "kernels/contract/sums.h"
 #include "kernels/loss/loss.h"
-#include "kernels/sums.h"
-#include "kernels/variant.h"
 
 namespace floorline {
 
@@ -25,6 +21,18 @@ struct LossGradient {
 
   auto inputs() { return std::array{&logits, &labels}; }
   auto outputs() { return std::array{&dlogits}; }
+
+  static LossGradient of(const Loss& forward, const Operand& dlogits);
+
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static LossGradient from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  TermError error_bound() const;
+  CheckHints check_hints() const;
 
   static Variants<LossGradient> cpu_variants();
   static Variants<LossGradient> cuda_variants();

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
+#include "kernels/contract/declarations.h"
 #include "kernels/image.h"
-#include "kernels/variant.h"
 
 namespace floorline {
 
@@ -24,10 +20,24 @@ struct MaxPool {
   auto inputs() { return std::array{&x}; }
   auto outputs() { return std::array{&y}; }
 
+  OutputSize output_size() const;
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static MaxPool from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
+  ElementError error_gain() const;
+
   static Variants<MaxPool> cpu_variants();
   static Variants<MaxPool> cuda_variants();
 };
 
 std::vector<double> reference(const MaxPool& op);
+
+// For as many images as the text's first size.
+MaxPool max_pool_of_images(const ParsedShape& text, const Image& input);
 
 }  // namespace floorline

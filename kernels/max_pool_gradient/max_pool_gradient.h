@@ -1,12 +1,9 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
+#include "kernels/contract/declarations.h"
+#include "kernels/contract/sums.h"
 #include "kernels/image.h"
-#include "kernels/sums.h"
-#include "kernels/variant.h"
+#include "kernels/max_pool/max_pool.h"
 
 namespace floorline {
 
@@ -24,6 +21,17 @@ struct MaxPoolGradient {
 
   auto inputs() { return std::array{&dy, &x}; }
   auto outputs() { return std::array{&dx}; }
+
+  static MaxPoolGradient of(const MaxPool& forward, const Operand& dy, const Operand& dx);
+
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static MaxPoolGradient from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  TermError error_bound() const;
 
   static Variants<MaxPoolGradient> cpu_variants();
   static Variants<MaxPoolGradient> cuda_variants();

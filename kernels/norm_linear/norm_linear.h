@@ -21,6 +21,14 @@ struct NormLinear {
   }
   auto outputs() { return std::array{&linear.y, &norm.y}; }
 
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static NormLinear from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  CheckHints check_hints() const;
+
   static Variants<NormLinear> cpu_variants() { return {}; }
   static Variants<NormLinear> cuda_variants();
 };

@@ -1,13 +1,9 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <string_view>
 #include <utility>
-#include <vector>
 
 #include "base/names.h"
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
 
 namespace floorline {
 
@@ -54,6 +50,16 @@ struct Pool {
 
   auto inputs() { return std::array{&x, &starts, &ranks}; }
   auto outputs() { return std::array{&y}; }
+
+  OutputSize output_size() const;
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static Pool from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
 
   static Variants<Pool> cpu_variants();
   static Variants<Pool> cuda_variants();

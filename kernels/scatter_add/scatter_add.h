@@ -1,11 +1,8 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
-#include "kernels/sums.h"
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
+#include "kernels/contract/sums.h"
+#include "kernels/embedding/embedding.h"
 
 namespace floorline {
 
@@ -24,6 +21,18 @@ struct ScatterAdd {
 
   auto inputs() { return std::array{&x, &indices, &addend}; }
   auto outputs() { return std::array{&y}; }
+
+  static ScatterAdd of(const Embedding::Lookup& forward, const Operand& dy, const Operand& addend,
+                       const Operand& dtable);
+
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static ScatterAdd from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  TermError error_bound() const;
 
   static Variants<ScatterAdd> cpu_variants();
   static Variants<ScatterAdd> cuda_variants();

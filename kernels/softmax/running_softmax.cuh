@@ -38,7 +38,7 @@ struct RunningSoftmax {
 
   // Gives each of a team's threads the state after the scores of them all. Returns a factor as raise_to does.
   template <int kThreads>
-  __device__ float merge_over() {
+  __device__ float combine_over() {
     const float factor = raise_to(max_over<kThreads>(largest));
     total = sum_over<kThreads>(total);
     return factor;
@@ -60,7 +60,7 @@ __device__ __forceinline__ RunningSoftmax softmax_of_row(const Operand& x, int64
     softmax.raise_to(largest);
     for (const float score : scores) softmax.add(score);
   }
-  softmax.merge_over<kThreads>();
+  softmax.combine_over<kThreads>();
   return softmax;
 }
 

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
 
 namespace floorline {
 
@@ -19,10 +15,25 @@ struct Softmax {
   auto inputs() { return std::array{&x}; }
   auto outputs() { return std::array{&y}; }
 
+  OutputSize output_size() const;
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static Softmax from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
+  ElementError error_gain() const;
+  CheckHints check_hints() const;
+
   static Variants<Softmax> cpu_variants();
   static Variants<Softmax> cuda_variants();
 };
 
 std::vector<double> reference(const Softmax& op);
+
+// For as many rows as the text's first size.
+Softmax softmax_of_rows(const ParsedShape& text, int width);
 
 }  // namespace floorline

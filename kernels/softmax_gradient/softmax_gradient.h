@@ -1,11 +1,8 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
-#include "kernels/sums.h"
-#include "kernels/variant.h"
+#include "kernels/contract/declarations.h"
+#include "kernels/contract/sums.h"
+#include "kernels/softmax/softmax.h"
 
 namespace floorline {
 
@@ -20,6 +17,17 @@ struct SoftmaxGradient {
 
   auto inputs() { return std::array{&dy, &y}; }
   auto outputs() { return std::array{&dx}; }
+
+  static SoftmaxGradient of(const Softmax& forward, const Operand& dy, const Operand& dx);
+
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static SoftmaxGradient from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  TermError error_bound() const;
 
   static Variants<SoftmaxGradient> cpu_variants();
   static Variants<SoftmaxGradient> cuda_variants();

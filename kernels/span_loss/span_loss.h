@@ -1,12 +1,8 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <vector>
-
+#include "kernels/contract/declarations.h"
+#include "kernels/contract/sums.h"
 #include "kernels/loss/loss.h"
-#include "kernels/sums.h"
-#include "kernels/variant.h"
 
 namespace floorline {
 
@@ -39,6 +35,16 @@ struct SpanLoss {
   auto inputs() { return std::array{&spans.logits, &spans.starts, &spans.last_tokens, &spans.labels}; }
   auto outputs() { return std::array{&y}; }
 
+  OutputSize output_size() const;
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static SpanLoss from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  ElementError error_bound() const;
+
   static Variants<SpanLoss> cpu_variants();
   static Variants<SpanLoss> cuda_variants();
 };
@@ -54,6 +60,16 @@ struct SpanLossGradient {
 
   auto inputs() { return std::array{&spans.logits, &spans.starts, &spans.last_tokens, &spans.labels}; }
   auto outputs() { return std::array{&dlogits}; }
+
+  int64_t flops(const PairCounter& pairs) const;
+  Bytes bytes(const PairCounter& pairs) const;
+
+  static ShapeForm shape_form();
+  static SpanLossGradient from_shape(const ParsedShape& text);
+  std::string shape_text() const;
+  Fills seeded_inputs(Random& random) const;
+  TermError error_bound() const;
+  CheckHints check_hints() const;
 
   static Variants<SpanLossGradient> cpu_variants();
   static Variants<SpanLossGradient> cuda_variants();

@@ -21,7 +21,7 @@ __device__ RunningSoftmax softmax_of_tokens(const Spans& spans, int sequence, in
     softmax.raise_to(logit);
     softmax.add(logit);
   }
-  softmax.merge_over<kWarpSize>();
+  softmax.combine_over<kWarpSize>();
   return softmax;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "kernels/kernel.h"
+#include "kernels/registry/kernel.h"
 
 namespace floorline {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "kernels/kernel.h"
+#include "kernels/registry/kernel.h"
 
 namespace floorline {
 

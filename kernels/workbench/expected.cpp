@@ -3,37 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/workbench/error_bounds.h"
-#include "kernels/workbench/rounding.h"
+#include "kernels/contract/concept.h"
 #include "kernels/workbench/seeded_op.h"
 
 namespace floorline {
 namespace {
-
-Expected exact_but_for_pow(const std::vector<double>& values, const Operand& output) {
-  Expected expected{values, values};
-  for (double& bound : expected.bounds) bound = output.dtype == DType::kI32 ? 0 : 2 * rounding::kFp32 * std::abs(bound);
-  return expected;
-}
-
-std::vector<Expected> expected_of_plain_op(const Op& op, double x_error) {
-  std::vector<Expected> expected;
-  std::visit(
-      [&]<typename Typed>(const Typed& typed) {
-        if constexpr (Gradient<Typed>) {
-          for (const Sums& sums : reference(typed))
-            expected.push_back({sums.values, gradient_bounds(op, outputs(op)[expected.size()].dtype, sums)});
-        } else if constexpr (std::is_same_v<Typed, BeamStep>) {
-          for (const std::vector<double>& values : reference(typed))
-            expected.push_back(exact_but_for_pow(values, outputs(op)[expected.size()]));
-        } else if constexpr (!Merged<Typed>) {
-          const std::vector<double> values = reference(typed);
-          expected.push_back({values, error_bounds(op, values, x_error)});
-        }
-      },
-      op);
-  return expected;
-}
 
 // Stores a part's result as the next one's x, and returns how far a kernel's may be from that.
 double hand_on(const Expected& result, Operand& x, std::vector<std::byte>& memory) {
@@ -47,36 +21,48 @@ double hand_on(const Expected& result, Operand& x, std::vector<std::byte>& memor
   return error;
 }
 
-}  // namespace
+template <typename Typed>
+std::vector<Expected> expected_of(const Typed& op) {
+  return with_bounds(reference(op), op.error_bound(), outputs(Op(op)));
+}
 
-std::vector<Expected> expected_outputs(const Op& op) {
-  std::vector<Op> parts = parts_of(op);
-  if (parts.empty()) return expected_of_plain_op(op, 0);
+// `x_error` is how far the part's x may be from the one that it has here.
+template <typename Part>
+Expected expected_of_part(const Part& part, double x_error) {
+  const ElementError own = part.error_bound(), gain = x_error > 0 ? part.error_gain() : no_error;
+  const auto error = [&](int row, int column, double expected) {
+    return own(row, column, expected) + x_error * gain(row, column, expected);
+  };
+  return with_bounds(reference(part), error, {&part.y, 1}).front();
+}
 
-  std::vector<Expected> results;  // The last part's first, as a merged op's outputs are.
+template <Composite Typed>
+std::vector<Expected> expected_of(const Typed& op) {
+  std::vector<Expected> results;  // The last part's first, as the op's outputs are.
   std::vector<std::byte> memory;
-  for (Op& part : parts) {
-    const double x_error = results.empty() ? 0 : hand_on(results.front(), *inputs(part).front(), memory);
-    results.insert(results.begin(), expected_of_plain_op(part, x_error).front());
-  }
-  results.resize(outputs(op).size());
+  const auto add = [&](auto part) {
+    const double x_error = results.empty() ? 0 : hand_on(results.front(), part.x, memory);
+    results.insert(results.begin(), expected_of_part(part, x_error));
+  };
+  Typed whole = op;
+  std::apply([&](const auto&... parts) { (add(parts), ...); }, whole.parts());
+  results.resize(whole.outputs().size());
   return results;
 }
 
+}  // namespace
+
+std::vector<Expected> expected_outputs(const Op& op) {
+  return std::visit([](const auto& typed) { return expected_of(typed); }, op);
+}
+
 Expected expected_update(const Op& op) {
-  std::vector<double> values = values_of(updated_input(op));
-  if (const auto* choose = std::get_if<Choose>(&op))
-    for (double& position : values) position += position < choose->last_position;
-  if (const auto* attention = std::get_if<CachedAttention>(&op); attention && attention->k) {
-    const int size = attention->head_size();
-    for (int sequence = 0; sequence < attention->y.rows; ++sequence) {
-      for (int column = 0; column < attention->y.width; ++column) {
-        const int64_t key = attention->shape.first_key(sequence, column / size) + attention->positions.index(sequence);
-        values[key * size + column % size] = value_at(attention->k, sequence, column);
-        values[(key + attention->shape.context) * size + column % size] = value_at(attention->v, sequence, column);
-      }
-    }
-  }
+  std::vector<double> values;
+  std::visit(
+      [&]<typename Typed>(const Typed& typed) {
+        if constexpr (UpdatesInput<Typed>) values = reference_update(typed);
+      },
+      op);
   return {values, std::vector<double>(values.size())};
 }
 

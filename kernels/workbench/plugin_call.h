@@ -3,7 +3,7 @@
 #include <functional>
 #include <string_view>
 
-#include "kernels/kernel.h"
+#include "kernels/registry/kernel.h"
 
 namespace floorline {
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "kernels/kernel.h"
+#include "kernels/registry/kernel.h"
 
 namespace floorline {
 

@@ -5,7 +5,7 @@
 #include <limits>
 #include <vector>
 
-#include "kernels/op.h"
+#include "kernels/registry/op.h"
 
 namespace floorline {
 
@@ -23,10 +23,9 @@ struct Draw {
 
 // An op with inputs of its own in host memory, the same on every run. They keep the op's contract and promise no more:
 // indices are in range, sequences are ragged, weights are padded with zeros, and all other padding is NaN.
-// Real numbers are spread evenly within kSeededRange, and scaled where needed for results to be about that size too.
+// The op's seeded_inputs() says what each holds.
 class SeededOp {
  public:
-  static constexpr float kSeededRange = 2;
   static constexpr int64_t kAllElements = std::numeric_limits<int64_t>::max();
 
   struct Input {

@@ -2,20 +2,12 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "kernels/op.h"
+#include "kernels/contract/shape.h"
 #include "kernels/precision.h"
+#include "kernels/registry/op.h"
 
 namespace floorline {
-
-// How an op's shape is written: sizes joined by "x", then any words, each after a "+". "128x768x3072+gelu"
-struct ShapeForm {
-  std::string_view op;
-  std::string_view sizes;               // "ROWSxDEPTHxWIDTH"
-  std::string_view words;               // Those that it takes, with spaces between.
-  std::vector<std::string_view> usual;  // Some shapes of the presets.
-};
 
 const ShapeForm& shape_form(const Op& op);
 

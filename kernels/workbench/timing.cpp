@@ -90,10 +90,10 @@ class Rotation {
 };
 
 // One kernel, ready to take turns.
-class Contender {
+class TimedKernel {
  public:
-  Contender(const Kernel& kernel, Rotation& rotation, const Device& device, Stream& stream, std::byte* workspace,
-            bool overlaps)
+  TimedKernel(const Kernel& kernel, Rotation& rotation, const Device& device, Stream& stream, std::byte* workspace,
+              KernelOptions options)
       : kernel_(kernel),
         rotation_(rotation),
         stream_(stream),
@@ -102,7 +102,7 @@ class Contender {
                  .stream = stream.handle(),
                  .workspace = workspace,
                  .prepared = prepared_.get(),
-                 .overlaps = overlaps},
+                 .options = options},
         bounds_(stream.make_timeline(2)) {
     time_turn();  // It loads the code.
     fill_a_turn();
@@ -167,7 +167,7 @@ class Contender {
 };
 
 // A kernel that takes several times as long as the best sits out the later rounds.
-void take_turns(std::map<size_t, Contender>& contenders, const TimeLimits& limits, int64_t begin_ns) {
+void take_turns(std::map<size_t, TimedKernel>& timed_kernels, const TimeLimits& limits, int64_t begin_ns) {
   constexpr double kHopeless = 3;
   const int64_t first_round_ns = limits.clock();
   const auto has_time_for = [&](int round) {
@@ -177,10 +177,10 @@ void take_turns(std::map<size_t, Contender>& contenders, const TimeLimits& limit
   };
   double best_us = INFINITY;
   for (int round = 0; has_time_for(round); ++round) {
-    for (auto& [index, contender] : contenders)
-      if (round < 2 || contender.median_us() < kHopeless * best_us) contender.take_turn();
+    for (auto& [index, timed] : timed_kernels)
+      if (round < 2 || timed.median_us() < kHopeless * best_us) timed.take_turn();
     best_us = INFINITY;
-    for (auto& [index, contender] : contenders) best_us = std::min(best_us, contender.median_us());
+    for (auto& [index, timed] : timed_kernels) best_us = std::min(best_us, timed.median_us());
   }
 }
 
@@ -195,7 +195,7 @@ void check_survives(Stream& stream, size_t failed_kernel) {
 }  // namespace
 
 std::vector<std::optional<double>> time_kernels(const Op& shapes, std::span<const Kernel> kernels, const Device& device,
-                                                Cold cold, bool overlaps, const TimeLimits& limits) {
+                                                Cold cold, KernelOptions options, const TimeLimits& limits) {
   const int64_t begin_ns = limits.clock();
   device.make_current();
   size_t workspace_bytes = kBufferAlignment;
@@ -205,7 +205,7 @@ std::vector<std::optional<double>> time_kernels(const Op& shapes, std::span<cons
   const std::unique_ptr<Stream> stream = device.make_stream();
 
   std::map<Layout, Rotation> rotations;
-  std::map<size_t, Contender> contenders;
+  std::map<size_t, TimedKernel> timed_kernels;
   std::vector<std::optional<double>> times;
   double promised_us = 0;  // For the rounds of those so far.
   for (size_t i = 0; i < kernels.size(); ++i) {
@@ -215,15 +215,15 @@ std::vector<std::optional<double>> time_kernels(const Op& shapes, std::span<cons
     Rotation& rotation = rotations.try_emplace(layout, shapes, layout, cold, device, *stream).first->second;
     if (rotation.size() == 0) continue;
     try {
-      const auto added = contenders.try_emplace(i, kernels[i], rotation, device, *stream, workspace.get(), overlaps);
+      const auto added = timed_kernels.try_emplace(i, kernels[i], rotation, device, *stream, workspace.get(), options);
       promised_us += kLeastRounds * added.first->second.likely_turn_us();
     } catch (const Error&) {
       check_survives(*stream, i);
     }
   }
-  take_turns(contenders, limits, begin_ns);
+  take_turns(timed_kernels, limits, begin_ns);
 
-  for (auto& [index, contender] : contenders) times[index] = contender.median_us();
+  for (auto& [index, timed] : timed_kernels) times[index] = timed.median_us();
   return times;
 }
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "kernels/clock.h"
-#include "kernels/kernel.h"
+#include "kernels/registry/kernel.h"
 
 namespace floorline {
 
@@ -42,6 +42,6 @@ struct KernelCrash : Error {
 //
 // The list ends early, though never before the second kernel, where the limit leaves no time for the rest.
 std::vector<std::optional<double>> time_kernels(const Op& shapes, std::span<const Kernel> kernels, const Device& device,
-                                                Cold cold, bool overlaps = false, const TimeLimits& limits = {});
+                                                Cold cold, KernelOptions options = {}, const TimeLimits& limits = {});
 
 }  // namespace floorline

@@ -15,7 +15,7 @@ namespace {
 
 constexpr double kBriefRoundsUs = 60e3;  // So that a transformer's dozen shapes fit in one budget.
 
-// A profiler would slow what is timed, and its report would fill with trials.
+// A profiler would slow what is timed, and its report would fill with their launches.
 bool is_under_nsight() {
   return std::getenv("NVTX_INJECTION64_PATH") || std::getenv("NSYS_PROFILING_SESSION_ID") ||
          std::getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR");
@@ -47,13 +47,13 @@ Tuning tuning_in_force(Tuning asked, const DeviceInfo& device) {
   return (asked == Tuning::kAuto || asked == Tuning::kOn) && is_under_nsight() ? Tuning::kCached : asked;
 }
 
-Tuner::Tuner(const Device& device, TuningOptions options, bool overlaps, TuningCache::Warn warn)
-    : device_(device), options_(std::move(options)), overlaps_(overlaps), warn_(std::move(warn)) {
+Tuner::Tuner(const Device& device, TuningOptions options, KernelOptions kernel_options, TuningCache::Warn warn)
+    : device_(device), options_(std::move(options)), kernel_options_(kernel_options), warn_(std::move(warn)) {
   options_.mode = tuning_in_force(options_.mode, device.info());
 }
 
 TuningCache& Tuner::cache() {
-  return cache_ ? *cache_ : cache_.emplace(options_.folder, device_, overlaps_, warn_, options_.tables);
+  return cache_ ? *cache_ : cache_.emplace(options_.folder, device_, kernel_options_, warn_, options_.tables);
 }
 
 KernelTimes Tuner::times_of(const Op& op, std::span<const Kernel> kernels) {
@@ -69,12 +69,12 @@ KernelTimes Tuner::times_of(const Op& op, std::span<const Kernel> kernels) {
   return times.contains(kernels.front().label()) ? times : KernelTimes();
 }
 
-void Tuner::tune_within_budget(std::span<const Lineup> lineups) {
+void Tuner::tune_within_budget(std::span<const TuningTask> tasks) {
   std::set<std::string> buckets = budgeted_buckets_;
-  std::vector<Lineup> lacking;
-  for (Lineup lineup : lineups) {
-    std::erase_if(lineup.kernels, [&](const Kernel& kernel) { return compiles_for_each_shape(lineup.op, kernel); });
-    if (buckets.insert(bucket_of(lineup.op).name).second && lacks_times(lineup)) lacking.push_back(lineup);
+  std::vector<TuningTask> lacking;
+  for (TuningTask task : tasks) {
+    std::erase_if(task.kernels, [&](const Kernel& kernel) { return compiles_for_each_shape(task.op, kernel); });
+    if (buckets.insert(bucket_of(task.op).name).second && lacks_times(task)) lacking.push_back(task);
   }
   if (lacking.empty()) return;
 
@@ -82,9 +82,9 @@ void Tuner::tune_within_budget(std::span<const Lineup> lineups) {
       fmt::format("tuning {} for this GPU, once, for up to {} s", counted(lacking.size(), "shape"), kBudgetSeconds));
   const int64_t begin_ns = options_.clock();
   const auto left_us = [&] { return 1e6 * kBudgetSeconds - Span{begin_ns, options_.clock()}.us(); };
-  for (const Lineup& lineup : lacking) {
-    if (&lineup != &lacking.front() && left_us() <= 0) break;
-    const auto [op, kernels] = in_order_of_need(lineup);
+  for (const TuningTask& task : lacking) {
+    if (&task != &lacking.front() && left_us() <= 0) break;
+    const auto [op, kernels] = in_order_of_need(task);
     announce(op, kernels.size());
     try {
       take_times(op, kernels, failures_in(known_times(op, kernels)), {kBriefRoundsUs, left_us(), options_.clock});
@@ -95,7 +95,7 @@ void Tuner::tune_within_budget(std::span<const Lineup> lineups) {
     }
   }
   budgeted_buckets_ = std::move(buckets);
-  if (const size_t left = std::ranges::count_if(lacking, [&](const Lineup& one) { return lacks_times(one); }))
+  if (const size_t left = std::ranges::count_if(lacking, [&](const TuningTask& one) { return lacks_times(one); }))
     options_.on_progress(
         fmt::format("tuning stops with {} unfinished, where the next process will go on", counted(left, "shape")));
 }
@@ -116,21 +116,21 @@ KernelTimes Tuner::known_times(const Op& op, std::span<const Kernel> kernels) {
 }
 
 // What serves only one shape is timed where a bucket was first met, and not at each of its others.
-bool Tuner::lacks_times(const Lineup& lineup) {
-  const KernelTimes known = known_times(lineup.op, lineup.kernels);
-  const bool was_timed_here = !cache().find(lineup.op).empty();
-  return std::ranges::any_of(lineup.kernels, [&](const Kernel& kernel) {
-    return !known.contains(kernel.label()) && (was_timed_here || carries_over(lineup.op, kernel));
+bool Tuner::lacks_times(const TuningTask& task) {
+  const KernelTimes known = known_times(task.op, task.kernels);
+  const bool was_timed_here = !cache().find(task.op).empty();
+  return std::ranges::any_of(task.kernels, [&](const Kernel& kernel) {
+    return !known.contains(kernel.label()) && (was_timed_here || carries_over(task.op, kernel));
   });
 }
 
 // After the default, those with no time, and of those each variant's best guess before any second one.
-Lineup Tuner::in_order_of_need(Lineup lineup) {
-  const KernelTimes known = known_times(lineup.op, lineup.kernels);
-  std::ranges::stable_sort(std::span(lineup.kernels).subspan(1), {}, [&](const Kernel& kernel) {
-    return std::tuple(known.contains(kernel.label()), !carries_over(lineup.op, kernel), kernel.candidate);
+TuningTask Tuner::in_order_of_need(TuningTask task) {
+  const KernelTimes known = known_times(task.op, task.kernels);
+  std::ranges::stable_sort(std::span(task.kernels).subspan(1), {}, [&](const Kernel& kernel) {
+    return std::tuple(known.contains(kernel.label()), !carries_over(task.op, kernel), kernel.candidate);
   });
-  return lineup;
+  return task;
 }
 
 void Tuner::announce(const Op& op, size_t candidates) const {
@@ -143,7 +143,7 @@ void Tuner::take_times(const Op& op, std::span<const Kernel> kernels, KernelTime
   std::erase_if(tried, [&](const Kernel& kernel) { return times.contains(kernel.label()); });
   std::vector<std::optional<double>> measured;
   try {
-    measured = time_kernels(op, tried, device_, Cold::kWeights, overlaps_, limits);
+    measured = time_kernels(op, tried, device_, Cold::kWeights, kernel_options_, limits);
   } catch (const KernelCrash& crash) {
     const std::string label = tried[crash.kernel].label();
     store(op, {{label, INFINITY}});

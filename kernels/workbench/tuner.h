@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/names.h"
-#include "kernels/kernel.h"
+#include "kernels/registry/kernel.h"
 #include "kernels/workbench/timing.h"
 #include "kernels/workbench/tuning_cache.h"
 
@@ -39,7 +39,7 @@ struct TuningOptions {
 };
 
 // An op, and the kernels that are weighed for it, the default first.
-struct Lineup {
+struct TuningTask {
   Op op;
   std::vector<Kernel> kernels;
 };
@@ -49,7 +49,7 @@ class Tuner {
  public:
   static constexpr int kBudgetSeconds = 3;
 
-  Tuner(const Device& device, TuningOptions options, bool overlaps, TuningCache::Warn warn);
+  Tuner(const Device& device, TuningOptions options, KernelOptions kernel_options, TuningCache::Warn warn);
 
   // Empty unless the first kernel's is known, since the others are weighed against it. On a GPU they may come from
   // elsewhere in the op's bucket, and are then good only for that.
@@ -60,21 +60,21 @@ class Tuner {
 
   // Times what is lacking, in order, until the budget is spent. Each call gets somewhere, however slow the kernels. The
   // buckets that it leaves out wait for another process, so that none costs this one a second budget.
-  void tune_within_budget(std::span<const Lineup> lineups);
+  void tune_within_budget(std::span<const TuningTask> tasks);
 
   TuningCache& cache();
 
  private:
   KernelTimes known_times(const Op& op, std::span<const Kernel> kernels);
-  bool lacks_times(const Lineup& lineup);
-  Lineup in_order_of_need(Lineup lineup);
+  bool lacks_times(const TuningTask& task);
+  TuningTask in_order_of_need(TuningTask task);
   void announce(const Op& op, size_t candidates) const;
   void take_times(const Op& op, std::span<const Kernel> kernels, KernelTimes times, const TimeLimits& limits);
   void store(const Op& op, const KernelTimes& times);
 
   const Device& device_;
   TuningOptions options_;
-  bool overlaps_;
+  KernelOptions kernel_options_;
   TuningCache::Warn warn_;
   std::optional<TuningCache> cache_;  // Opened at first need, since asking a GPU's libraries for versions loads them.
   std::set<std::string> budgeted_buckets_;

@@ -86,9 +86,9 @@ std::vector<TuningCache::Neighbour> neighbours_in(const TuningCache::Entries& en
 
 }  // namespace
 
-TuningCache::TuningCache(const fs::path& folder, const Device& device, bool overlaps, Warn warn,
+TuningCache::TuningCache(const fs::path& folder, const Device& device, KernelOptions kernel_options, Warn warn,
                          std::span<const EmbeddedFile> tables)
-    : device_(name_device(device.info()) + (overlaps ? ", pdl" : "")),
+    : device_(name_device(device.info()) + (kernel_options.overlaps ? ", pdl" : "")),
       file_(folder / file_name_for(device_)),
       warn_(std::move(warn)) {
   std::string with_versions = device_;

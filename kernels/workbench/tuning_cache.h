@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/embedded_file.h"
-#include "kernels/op.h"
+#include "kernels/registry/op.h"
 
 namespace floorline {
 
@@ -32,7 +32,7 @@ class TuningCache {
 
   // Times taken with overlapping launches have a file of their own, and so do those taken with other libraries than the
   // first file's. One that is damaged is renamed, and `warn` says so. Of `tables`, the device's is read too.
-  TuningCache(const std::filesystem::path& folder, const Device& device, bool overlaps, Warn warn,
+  TuningCache(const std::filesystem::path& folder, const Device& device, KernelOptions kernel_options, Warn warn,
               std::span<const EmbeddedFile> tables = {});
 
   const std::filesystem::path& file() const { return file_; }

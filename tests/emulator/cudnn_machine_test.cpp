@@ -25,7 +25,7 @@ class CudnnStandIn : public CudaTest {
   ~CudnnStandIn() override { machine().cudnn_fuses = true; }
 
   std::optional<cuda::ConvPlan> plan_for(const Conv& op) const {
-    return cuda::plan_conv(op, cuda::take_cudnn_turn(device->info()).handle);
+    return cuda::plan_conv(op, cuda::lock_cudnn(device->info()).handle);
   }
 
   const Kernel kernel = kernels_for(Conv{}, DeviceKind::kCuda).front();

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "kernels/workbench/referee.h"
+#include "kernels/workbench/reference_check.h"
 #include "kernels/workbench/shape_text.h"
 #include "tests/emulator/machine.h"
 #include "tests/support/devices.h"
@@ -55,7 +55,7 @@ class Overlap : public CudaTest {
       emulator::machine().earlier_grid = earlier;
       kernel.launch(op, context);
     };
-    return Referee(shapes).judge(overlapped, *device, true).fault;
+    return ReferenceCheck(shapes).run(overlapped, *device, {.overlaps = true}).fault;
   }
 
   static Op op_at(const char* name, const char* shape) {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "kernels/workbench/referee.h"
+#include "kernels/workbench/reference_check.h"
 #include "kernels/workbench/shape_text.h"
 #include "tests/emulator/cublas_lt.h"
 #include "tests/support/devices.h"
@@ -12,7 +12,7 @@ namespace {
 
 using PaddedGradients = CudaTest;
 
-// The referee fills all padding with NaN, and guards the memory after the output's.
+// The check fills all padding with NaN, and guards the memory after the output's.
 TEST_F(PaddedGradients, GetCublasLtsFastKernelsAndSumNoPadding) {
   const int slow_before = emulator::slow_products();
   for (const Op& kind : {Op(LinearInputGradient{}), Op(LinearWeightGradient{})}) {
@@ -21,7 +21,7 @@ TEST_F(PaddedGradients, GetCublasLtsFastKernelsAndSumNoPadding) {
         const Op op = parse_shape(kind, shape, precision, DeviceKind::kCuda);
         const Kernel kernel = kernels_for(op, DeviceKind::kCuda).front();
         ASSERT_EQ(kernel.name, "cublaslt");
-        EXPECT_EQ(Referee(op).judge(kernel, *device).fault, std::nullopt) << shape;
+        EXPECT_EQ(ReferenceCheck(op).run(kernel, *device).fault, std::nullopt) << shape;
       }
     }
   }

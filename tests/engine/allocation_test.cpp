@@ -36,7 +36,7 @@ namespace {
 TEST(WarmRun, AllocatesNothing) {
   for (const int threads : {1, 2}) {
     for (const TinyModel& tiny : tiny_models()) {
-      Executor executor(tiny.load(open_cpu(threads)), {.probabilities = true});
+      Executor executor(tiny.load(open_cpu(threads)), {.plan = {.probabilities = true}});
       const Batch batch = tiny.inputs(), other{{"input_ids", integers({1, 2}, {2, 3})}};
       const long before_first = allocations;
       executor.run(batch);

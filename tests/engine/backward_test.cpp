@@ -29,7 +29,7 @@ TensorMap train_once(Executor& executor, const Batch& batch) {
 }
 
 TensorMap train_once(std::shared_ptr<const Model> model, const Batch& batch, ExecutorOptions options = {}) {
-  options.backward = true;
+  options.plan.backward = true;
   Executor executor(std::move(model), options);
   return train_once(executor, batch);
 }
@@ -89,7 +89,7 @@ TEST_P(Backward, AForwardKernelWithAnotherLayoutChangesNothing) {
 
 TEST_P(Backward, ASecondStepRepeatsTheFirstToTheBit) {
   const TinyModel tiny = tiny_model("tiny-bart", Head::kSeq2SeqLm);
-  Executor executor(tiny.load(device), {.backward = true, .dropout_seed = 1});
+  Executor executor(tiny.load(device), {.plan = {.backward = true, .dropout_seed = 1}});
   const TensorMap first = train_once(executor, tiny.inputs());
   expect_gradients_near(train_once(executor, tiny.inputs()), first, 0);
 }
@@ -118,7 +118,7 @@ class MovedWeights final : public WeightSource {
 
 class WithDropout : public DeviceTest {
  protected:
-  static constexpr ExecutorOptions kOptions{.launch = Launch::kStream, .dropout_seed = 11};
+  static constexpr ExecutorOptions kOptions{.launch = Launch::kStream, .plan = {.dropout_seed = 11}};
 
   // Of length 1 or so, and partly along the gradient, so that the slope is large beside the loss's rounding. A frozen
   // row's gradient is 0 whatever its slope, so nothing moves where that is so.
@@ -174,7 +174,7 @@ TEST(Dropout, FollowsItsSeed) {
   const TinyModel tiny = tiny_model("tiny-gpt2", Head::kCausalLm);
   const auto model = tiny.load(open_cpu(1));
   const auto loss_with = [&](uint32_t seed) {
-    return run_once(model, tiny.inputs(), {.dropout_seed = seed}).at("loss").real(0);
+    return run_once(model, tiny.inputs(), {.plan = {.dropout_seed = seed}}).at("loss").real(0);
   };
   EXPECT_EQ(loss_with(1), loss_with(1));
   EXPECT_NE(loss_with(1), loss_with(2));
@@ -192,8 +192,8 @@ TEST(ABackwardPass, CountsTwiceTheForwardFlopsAndKeepsNoScores) {
   const auto model = tiny_model("tiny-bert", Head::kMaskedLm).load(open_cpu(1));
   const auto plan_for = [&](int sequences, int length, bool gradients) {
     return model->plan({.capacity = {sequences, sequences * length, length},
-                        .extras = {.loss = true, .gradients = gradients},
-                        .dropout_seed = 0});
+                        .has_loss = true,
+                        .options = {.backward = gradients, .dropout_seed = 0}});
   };
   EXPECT_EQ(count_cost(*plan_for(2, 8, true), {128}).whole.flops,
             3 * count_cost(*plan_for(2, 8, false), {128}).whole.flops);

@@ -35,7 +35,9 @@ KernelChoice naming(KernelChoice::Named variant, const char* op = "linear") { re
 class Choice : public testing::Test {
  protected:
   std::string choose(const KernelChoice& choice) { return chooser(choice).kernel_for(op_of(Linear{})).label(); }
-  bool merges(const KernelChoice& choice) { return chooser(choice).saving_us(op_of(NormLinear{})).has_value(); }
+  bool takes_composite(const KernelChoice& choice) {
+    return chooser(choice).saving_us(op_of(NormLinear{})).has_value();
+  }
 
   std::string_view faulty;
   KernelTimes times;
@@ -118,21 +120,21 @@ TEST_F(Choice, LeavesOutAnExperimentalVariantHoweverFastUnlessAskedForIt) {
   EXPECT_EQ(choose({.family = Family::kOwn}), "plain");
 }
 
-TEST_F(Choice, MergesUntimedOpsOnlyOnRequest) {
-  EXPECT_FALSE(merges({}));
-  EXPECT_TRUE(merges({.family = Family::kOwn}));
-  EXPECT_TRUE(merges(naming({"together"}, "norm_linear")));
+TEST_F(Choice, TakesUntimedCompositesOnlyOnRequest) {
+  EXPECT_FALSE(takes_composite({}));
+  EXPECT_TRUE(takes_composite({.family = Family::kOwn}));
+  EXPECT_TRUE(takes_composite(naming({"together"}, "norm_linear")));
   faulty = "together";
-  EXPECT_FALSE(merges({.family = Family::kOwn}));
+  EXPECT_FALSE(takes_composite({.family = Family::kOwn}));
 }
 
-TEST_F(Choice, MergesWhereThatBeatsTheBestOfEachPart) {
+TEST_F(Choice, TakesACompositeWhereThatBeatsTheBestOfEachPart) {
   times = {{"together", 10}, {"norm", 3}, {"vendor", 9}, {"ours", 8}};
-  EXPECT_TRUE(merges({}));
-  EXPECT_FALSE(merges({.family = Family::kLibrary}));
-  EXPECT_FALSE(merges(naming({"vendor"}))) << "the named variant would not run";
+  EXPECT_TRUE(takes_composite({}));
+  EXPECT_FALSE(takes_composite({.family = Family::kLibrary}));
+  EXPECT_FALSE(takes_composite(naming({"vendor"}))) << "the named variant would not run";
   times["ours"] = 6;
-  EXPECT_FALSE(merges({}));
+  EXPECT_FALSE(takes_composite({}));
 }
 
 TEST(KernelChoices, AreReadAsUsersTypeThem) {

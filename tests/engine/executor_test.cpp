@@ -76,7 +76,7 @@ TEST_P(Executors, TimeEveryStepWithoutChangingTheAnswer) {
 }
 
 TEST_P(Executors, GiveProbabilitiesThatAreTheSoftmaxOfTheLogits) {
-  const TensorMap outputs = run_once(classifier(), counting_ids(1, 6), {.probabilities = true});
+  const TensorMap outputs = run_once(classifier(), counting_ids(1, 6), {.plan = {.probabilities = true}});
   const std::vector<float> logits = outputs.at("logits").to_floats();
   const double sum = std::exp(logits[0]) + std::exp(logits[1]) + std::exp(logits[2]);
   for (int i = 0; i < 3; ++i) EXPECT_NEAR(outputs.at("probabilities").real(i), std::exp(logits[i]) / sum, 1e-6);

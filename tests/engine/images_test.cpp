@@ -48,8 +48,8 @@ class ImageNets : public DeviceTest {};
 
 TEST_P(ImageNets, FoldedEqualsTheUnfoldedNet) {
   const Batch batch = wavy_images({2, 1, 28, 28});
-  const TensorMap plain = run_once(seeded_mnist(open_cpu(1), {.fuse = false}), batch, {.layers = true});
-  const TensorMap folded = run_once(seeded_mnist(device), batch, {.layers = true});
+  const TensorMap plain = run_once(seeded_mnist(open_cpu(1), {.fuse = false}), batch, {.plan = {.layers = true}});
+  const TensorMap folded = run_once(seeded_mnist(device), batch, {.plan = {.layers = true}});
   for (const char* name : {"fc2", "logits"})
     EXPECT_LE(relative_error(folded.at(name), plain.at(name), {}), 1e-5) << name;
 }

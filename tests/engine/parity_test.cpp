@@ -23,7 +23,7 @@ class Parity : public DeviceTest {
       for (const bool fuse : {false, true}) {
         SCOPED_TRACE(tiny.folder + " " + tiny.head_name + (fuse ? " fused" : " unfused"));
         const auto model = tiny.load(device, {.precision = precision, .fuse = fuse});
-        const TensorMap layers = run_once(model, batch, {.layers = true});
+        const TensorMap layers = run_once(model, batch, {.plan = {.layers = true}});
         for (const auto& [name, tensor] : expected) {
           if (layers.contains(name)) {
             EXPECT_LE(relative_error(layers.at(name), tensor, batch), bound) << name;
@@ -150,7 +150,7 @@ TEST_P(CudaParity, OurOwnKernelsMatchPyTorchAndOverlappingThemChangesNoBit) {
     for (const auto& [name, tensor] : in_turn)
       EXPECT_LE(relative_error(tensor, expected.at(name), batch), kFp16Bound) << name;
 
-    options.overlap_kernels = device->info().has_dependent_launch;
+    options.kernel_options.overlaps = device->info().has_dependent_launch;
     for (const Launch launch : {Launch::kGraph, Launch::kStream})
       expect_close(run_once(tiny.load(device, options), batch, {.launch = launch}), in_turn, batch, 0);
   }
@@ -158,7 +158,7 @@ TEST_P(CudaParity, OurOwnKernelsMatchPyTorchAndOverlappingThemChangesNoBit) {
 
 TEST_P(CudaParity, ANormBetweenTwoProductsJoinsTheOneThatIsAskedFor) {
   const TinyModel tiny = tiny_model("tiny-gpt2", Head::kCausalLm);
-  const auto count_merged = [&](const char* kernels) {
+  const auto count_composites = [&](const char* kernels) {
     Executor executor(
         tiny.load(device, {.precision = Precision::kFp16, .kernels = KernelChoice::parse(kernels, DeviceKind::kCuda)}));
     executor.run(tiny.inputs());
@@ -167,8 +167,8 @@ TEST_P(CudaParity, ANormBetweenTwoProductsJoinsTheOneThatIsAskedFor) {
     for (const Node& node : executor.plan().graph.nodes) ++counts[name_of(node.op)];
     return std::pair(counts["linear_norm"], counts["norm_linear"]);
   };
-  EXPECT_EQ(count_merged("own,norm_linear=in_turn"), std::pair(0, 5));
-  EXPECT_EQ(count_merged("linear_norm=in_turn"), std::pair(4, 0));
+  EXPECT_EQ(count_composites("own,norm_linear=in_turn"), std::pair(0, 5));
+  EXPECT_EQ(count_composites("linear_norm=in_turn"), std::pair(4, 0));
 }
 
 TEST_P(CudaParity, AGraphEqualsAStreamAsLengthsChange) {

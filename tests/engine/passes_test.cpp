@@ -64,7 +64,7 @@ RC_GTEST_PROP(Passes, NeitherFusionNorSharedBuffersChangeAnyGraphsResults, ()) {
   const auto model = [&](bool fuse) {
     return std::make_shared<Model>(network, random_weights(1), open_cpu(1), ModelOptions{.fuse = fuse});
   };
-  const TensorMap plain = run_once(model(false), batch, {.layers = true});
+  const TensorMap plain = run_once(model(false), batch, {.plan = {.layers = true}});
   for (const auto& [name, tensor] : run_once(model(true), batch))
     RC_ASSERT(relative_error(tensor, plain.at(name), batch) <= 1e-5);
 }
@@ -75,7 +75,7 @@ RC_GTEST_PROP(Passes, FusionChangesNoGraphsGradients, ()) {
                     {"labels", integers({2, 3}, {3, -100, 11, 0, 4, 4})}};
   const auto all_gradients = [&](bool fuse) {
     Executor executor(std::make_shared<Model>(network, random_weights(1), open_cpu(1), ModelOptions{.fuse = fuse}),
-                      {.backward = true});
+                      {.plan = {.backward = true}});
     executor.run(batch);
     std::vector<float> values;
     for (const auto& [name, gradient] : executor.gradients())
@@ -102,7 +102,7 @@ TEST(Placement, NeedsNoMoreForManyLayersThanForTwo) {
 // cuBLASLt writes them, for the sake of an aligned GEMM.
 TEST(Placement, GivesAMatrixsGradientItsSpareRows) {
   const auto model = tiny_model("tiny-gpt2", Head::kCausalLm).load(open_cpu(1));
-  const auto plan = model->plan({.capacity = {1, 4, 4}, .extras = {.loss = true, .gradients = true}});
+  const auto plan = model->plan({.capacity = {1, 4, 4}, .has_loss = true, .options = {.backward = true}});
   const std::vector<WeightGradient>& gradients = plan->graph.gradients;
   const auto table = std::ranges::find(gradients, 262, [](const WeightGradient& each) { return each.value.rows; });
   ASSERT_NE(table, gradients.end());

@@ -23,6 +23,7 @@
 #include "engine/runtime/model.h"
 #include "kernels/workbench/tuning_cache.h"
 #include "tokenizer/tokenizer.h"
+#include "weights/hub/folder_or_hub.h"
 #include "weights/random_weights.h"
 #include "weights/safetensors.h"
 
@@ -149,7 +150,7 @@ void fuzz_results(const fs::path& folder, std::string_view bytes) {
 }
 
 void fuzz_tuning(const fs::path& folder, std::string_view bytes) {
-  const auto open = [&] { return TuningCache(folder, *cpu(), false, [](const std::string&) {}); };
+  const auto open = [&] { return TuningCache(folder, *cpu(), {}, [](const std::string&) {}); };
   put_file(open().file(), bytes);
   TuningCache cache = open();
   cache.store(Add{}, {{"vector", 1}});

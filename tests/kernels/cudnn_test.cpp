@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/cuda/cudnn.h"
-#include "kernels/workbench/trial.h"
+#include "kernels/workbench/harness.h"
 #include "tests/kernels/image_shapes.h"
 #include "tests/kernels/op_test.h"
 
@@ -23,9 +23,9 @@ class CudaCudnn : public CudaTest {
   }
 
   std::vector<float> result_of(const SeededOp& seeded, const Kernel& variant) const {
-    Trial trial(seeded, variant, *device);
-    trial.run();
-    return trial.read(outputs(trial.op()).front());
+    Harness harness(seeded, variant, *device);
+    harness.run();
+    return harness.read(outputs(harness.op()).front());
   }
 
   // The kernel, launched `times` over in a graph on a stream of its own.

@@ -45,10 +45,10 @@ class CudaWideGpu : public CudaTest {
     return kernels;
   }
 
-  void check_candidates(const Op& shapes, const Referee::Adjust& adjust) const {
-    Referee referee(shapes, adjust);
+  void check_candidates(const Op& shapes, const ReferenceCheck::Adjust& adjust) const {
+    ReferenceCheck reference_check(shapes, adjust);
     for (const Kernel& kernel : candidates_for(shapes))
-      EXPECT_EQ(referee.judge(kernel, *device).fault, std::nullopt) << kernel.label() << ": " << describe(shapes);
+      EXPECT_EQ(reference_check.run(kernel, *device).fault, std::nullopt) << kernel.label() << ": " << describe(shapes);
   }
 
   // By the untuned default. They are captured, and never run.

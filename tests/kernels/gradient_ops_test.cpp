@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "kernels/workbench/harness.h"
 #include "kernels/workbench/shape_text.h"
-#include "kernels/workbench/trial.h"
 #include "tests/kernels/image_shapes.h"
 #include "tests/kernels/op_test.h"
 #include "tests/kernels/shapes.h"
@@ -13,7 +13,8 @@ namespace {
 
 class TrainingOps : public OpTest {
  protected:
-  void check_shapes(const Op& kind, std::initializer_list<const char*> shapes, const Referee::Adjust& adjust = {}) {
+  void check_shapes(const Op& kind, std::initializer_list<const char*> shapes,
+                    const ReferenceCheck::Adjust& adjust = {}) {
     for (const Precision precision : {Precision::kFp32, Precision::kTf32, Precision::kFp16, Precision::kBf16}) {
       const bool changes = allows_tf32(parse_shape(kind, *shapes.begin(), Precision::kTf32, GetParam()));
       if (precision == Precision::kTf32 ? on_cpu() || !changes : on_cpu() && precision != Precision::kFp32 && !changes)
@@ -32,9 +33,9 @@ class TrainingOps : public OpTest {
         outputs(op).front()->data = std::get<Typed>(op).addend.data;
         launch(op, context);
       };
-      Trial trial(seeded, kernel, *device);
-      trial.run();
-      const std::vector<float> found = trial.read(std::get<Typed>(trial.op()).addend);
+      Harness harness(seeded, kernel, *device);
+      harness.run();
+      const std::vector<float> found = harness.read(std::get<Typed>(harness.op()).addend);
       for (size_t i = 0; i < found.size(); ++i)
         ASSERT_LE(std::abs(found[i] - expected.values[i]), expected.bounds[i]) << kernel.name;
     }

@@ -25,17 +25,17 @@ bool is_a_case(const Support& support) {
 
 }  // namespace
 
-void OpTest::check_variants(const Op& shapes, const Referee::Adjust& adjust) {
+void OpTest::check_variants(const Op& shapes, const ReferenceCheck::Adjust& adjust) {
   const std::vector<Kernel> table = kernels_for(shapes, GetParam());
   DeviceInfo newest = device->info();  // A case counts even if this GPU is too old for the variant.
   newest.compute_capability = 90;
   newest.has_wgmma = true;
   for (const Kernel& row : table) cases_run_[row.name] += is_a_case(row.supports(shapes, newest));
 
-  Referee referee(shapes, adjust ? adjust : [](const Op&) {});
+  ReferenceCheck reference_check(shapes, adjust ? adjust : [](const Op&) {});
   for (const Kernel& kernel : candidates_in(table, shapes, device->info())) {
     const auto run = [&] {
-      EXPECT_EQ(referee.judge(kernel, *device).fault, std::nullopt) << kernel.label() << ": " << describe(shapes);
+      EXPECT_EQ(reference_check.run(kernel, *device).fault, std::nullopt) << kernel.label() << ": " << describe(shapes);
     };
     on_cpu() ? for_each_instruction_set(run) : run();
   }

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "kernels/workbench/referee.h"
+#include "kernels/workbench/reference_check.h"
 #include "tests/support/devices.h"
 
 namespace floorline::test {
@@ -13,8 +13,8 @@ namespace floorline::test {
 // For tests that each put one op's whole table through a list of cases. A variant that no case reaches fails the test.
 class OpTest : public DeviceTest {
  protected:
-  // Has the referee judge every candidate that supports the op, on the CPU with each instruction set.
-  void check_variants(const Op& shapes, const Referee::Adjust& adjust = {});
+  // Checks every candidate that supports the op, on the CPU with each instruction set.
+  void check_variants(const Op& shapes, const ReferenceCheck::Adjust& adjust = {});
 
   bool on_cpu() const { return GetParam() == DeviceKind::kCpu; }
   std::span<const DType> activation_types() const;

@@ -10,7 +10,8 @@ namespace {
 
 class PoolingOps : public OpTest {
  protected:
-  void check_shapes(const Op& kind, std::initializer_list<const char*> shapes, const Referee::Adjust& adjust = {}) {
+  void check_shapes(const Op& kind, std::initializer_list<const char*> shapes,
+                    const ReferenceCheck::Adjust& adjust = {}) {
     for (const Precision precision : {Precision::kFp32, Precision::kFp16, Precision::kBf16})
       if (precision == Precision::kFp32 || !on_cpu())
         for (const char* shape : shapes) check_variants(parse_shape(kind, shape, precision, GetParam()), adjust);

@@ -171,7 +171,7 @@ TEST_P(SearchOps, AKernelThatRulesOutTooLittleIsFound) {
     std::get<LogitFilter>(changed).filters = {};
     usual(changed, context);
   };
-  EXPECT_TRUE(Referee(op).judge(lenient, *device).fault);
+  EXPECT_TRUE(ReferenceCheck(op).run(lenient, *device).fault);
   EXPECT_TRUE(find_fault(op, lenient, *device));
 }
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "kernels/op.h"
+#include "kernels/registry/op.h"
 
 namespace floorline::test {
 

@@ -58,8 +58,8 @@ TEST(Rotation, TakesInTwiceTheCacheOfWhatIsToBeCold) {
 class Cache : public testing::Test {
  protected:
   TuningCache open(int threads = 1) {
-    return {folder.path() / "cache", *open_cpu(threads), false,
-            [this](const std::string& text) { warnings.push_back(text); }};
+    return {
+        folder.path() / "cache", *open_cpu(threads), {}, [this](const std::string& text) { warnings.push_back(text); }};
   }
 
   // Stores a time, changes the file's text, and opens it again.
@@ -172,7 +172,7 @@ class Tuners : public Cache {
   // Whether it timed them, and how many times it then knew.
   std::pair<bool, size_t> tune(Tuning mode, size_t candidates) {
     bool has_timed = false;
-    Tuner tuner(*device_, {mode, folder.path() / "cache", [&](const std::string&) { has_timed = true; }}, false,
+    Tuner tuner(*device_, {mode, folder.path() / "cache", [&](const std::string&) { has_timed = true; }}, {},
                 [this](const std::string& text) { warnings.push_back(text); });
     std::vector kernels = kernels_for(linear_of(1), DeviceKind::kCpu);
     kernels.resize(candidates);

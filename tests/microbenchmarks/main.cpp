@@ -51,7 +51,7 @@ double step_us(const Way& way, const Device& device) {
                     .steps = gpu.emulated ? kEmulatedSteps : kSteps};
 
   const std::unique_ptr<Stream> stream = device.make_stream();
-  const LaunchContext context{.device = gpu, .stream = stream->handle(), .overlaps = way.overlaps};
+  const LaunchContext context{.device = gpu, .stream = stream->handle(), .options = {.overlaps = way.overlaps}};
   const auto queue = [&] { (way.has_barriers ? relay_across_barriers : relay_across_kernels)(relay, context); };
   const std::unique_ptr<Replay> replay = way.in_graph ? stream->capture(queue) : nullptr;
   const std::unique_ptr<Timeline> bounds = stream->make_timeline(2);

@@ -22,7 +22,13 @@ RUN_ELSEWHERE = {
     "pip": "tests/python/test_install.py",
 }
 SHORTENED = {"scripts/benchmark": "scripts/benchmark --only MNIST"}
-QUOTED = ["examples/**/*.*", "kernels/*/cuda_variants.cpp"]
+QUOTED = [
+    "examples/**/*.*",
+    "kernels/*/cuda_variants.cpp",
+    "kernels/normalize/normalize.cpp",
+    "engine/graph/builder.cpp",
+    "tests/kernels/pooling_ops_test.cpp",
+]
 
 
 def blocks(page, *languages):

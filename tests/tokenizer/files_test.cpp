@@ -4,6 +4,7 @@
 
 #include "tests/support/errors.h"
 #include "tests/tokenizer/tokenizer_files.h"
+#include "weights/hub/folder_or_hub.h"
 
 namespace floorline::test {
 namespace {

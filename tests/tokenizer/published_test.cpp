@@ -10,6 +10,7 @@
 
 #include "base/json_file.h"
 #include "tests/tokenizer/tokenizer_files.h"
+#include "weights/hub/folder_or_hub.h"
 
 namespace floorline::test {
 namespace {

@@ -7,6 +7,7 @@
 #include "base/whole_file.h"
 #include "tests/support/files.h"
 #include "tokenizer/tokenizer.h"
+#include "weights/hub/folder_or_hub.h"
 
 namespace floorline::test {
 

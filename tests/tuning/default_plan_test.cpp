@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include "engine/api/settings.h"
-#include "engine/runtime/lineups.h"
+#include "engine/runtime/tuning_tasks.h"
 #include "kernels/workbench/shape_text.h"
 #include "tests/emulator/machine.h"
 #include "tests/engine/tiny_models.h"
@@ -147,8 +147,8 @@ TEST_F(DefaultPlan, TimesTheCostliestShapesFirstAndAMergedOpAfterItsParts) {
   const auto order_with = [&](const KernelChoice& choice) {
     const Chooser chooser{choice, gpu->info(), [](const Op& kind) { return kernels_for(kind, DeviceKind::kCuda); }};
     std::vector<std::string> order;
-    for (const Lineup& lineup : list_lineups(ops, chooser))
-      order.push_back(fmt::format("{} {}", name_of(lineup.op), shape_text(lineup.op)));
+    for (const TuningTask& task : list_tuning_tasks(ops, chooser))
+      order.push_back(fmt::format("{} {}", name_of(task.op), shape_text(task.op)));
     return order;
   };
   EXPECT_THAT(order_with({}), ElementsAre("linear 16x768x768", "layer_norm 16x768", "linear 16x768x3072",

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/kernel.h"
+#include "kernels/registry/kernel.h"
 #include "kernels/workbench/timing.h"
 #include "tests/emulator/observer.h"
 

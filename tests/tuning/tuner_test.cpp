@@ -40,7 +40,7 @@ class Budget : public testing::Test {
              .on_progress = [this](const std::string& line) { lines.push_back(line); },
              .tables = tables,
              .clock = gpu.clock()},
-            false,
+            {},
             [this](const std::string& warning) { warnings.push_back(warning); }};
   }
 
@@ -52,14 +52,14 @@ class Budget : public testing::Test {
   }
 
   // Both return the seconds that it took.
-  double tune(Tuner& tuner, const std::vector<Lineup>& lineups) {
+  double tune(Tuner& tuner, const std::vector<TuningTask>& tasks) {
     const double before_us = gpu.script.now_us;
-    tuner.tune_within_budget(lineups);
+    tuner.tune_within_budget(tasks);
     return (gpu.script.now_us - before_us) / 1e6;
   }
-  double tune(const std::vector<Lineup>& lineups) {
+  double tune(const std::vector<TuningTask>& tasks) {
     Tuner tuner = start();
-    return tune(tuner, lineups);
+    return tune(tuner, tasks);
   }
 
   std::string winner(const Op& op, const std::vector<Kernel>& kernels) {
@@ -111,21 +111,21 @@ TEST_F(Budget, TheNearestShapeDecidesAndOthersFillItsGapsInProportion) {
 }
 
 TEST_F(Budget, IsSpentInOrderAndTheNextProcessGoesOn) {
-  const auto lineups_at = [&](int rows) {
-    std::vector<Lineup> lineups;
-    for (int width = 1; width <= 6; ++width) lineups.push_back({gemm(rows, width), rivals(4000)});
-    return lineups;
+  const auto tasks_at = [&](int rows) {
+    std::vector<TuningTask> tasks;
+    for (int width = 1; width <= 6; ++width) tasks.push_back({gemm(rows, width), rivals(4000)});
+    return tasks;
   };
   Tuner first = start();
-  EXPECT_THAT(tune(first, lineups_at(100)), DoubleNear(3, 0.4));
+  EXPECT_THAT(tune(first, tasks_at(100)), DoubleNear(3, 0.4));
   EXPECT_THAT(lines.back(), HasSubstr("unfinished"));
-  EXPECT_EQ(tune(first, lineups_at(110)), 0) << "a second budget in the same bucket";
+  EXPECT_EQ(tune(first, tasks_at(110)), 0) << "a second budget in the same bucket";
   EXPECT_EQ(winner(gemm(100, 1), rivals()), "cublaslt:1");
   EXPECT_EQ(winner(gemm(100, 6), rivals()), "cublaslt");
 
-  EXPECT_GT(tune(lineups_at(100)), 0);
-  EXPECT_EQ(tune(lineups_at(100)), 0);
-  for (const Lineup& lineup : lineups_at(100)) EXPECT_EQ(winner(lineup.op, rivals()), "cublaslt:1");
+  EXPECT_GT(tune(tasks_at(100)), 0);
+  EXPECT_EQ(tune(tasks_at(100)), 0);
+  for (const TuningTask& task : tasks_at(100)) EXPECT_EQ(winner(task.op, rivals()), "cublaslt:1");
 }
 
 // A process that meets a new length each time must not start again.
@@ -234,7 +234,7 @@ TEST_F(Budget, TooLittleMemoryToTuneIsOnlyAWarning) {
 TEST_F(Budget, IsForRealGpusWithNoProfiler) {
   EXPECT_TRUE(start().has_budget());
   for (const auto& device : {open_cpu(1), open_cuda(0)})
-    EXPECT_FALSE(Tuner(*device, {.mode = Tuning::kAuto}, false, {}).has_budget()) << device->info().name;
+    EXPECT_FALSE(Tuner(*device, {.mode = Tuning::kAuto}, {}, {}).has_budget()) << device->info().name;
   for (const char* variable :
        {"NVTX_INJECTION64_PATH", "NSYS_PROFILING_SESSION_ID", "NV_COMPUTE_PROFILER_PERFWORKS_DIR"}) {
     setenv(variable, "", 1);

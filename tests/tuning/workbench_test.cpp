@@ -32,7 +32,7 @@ class KernelsBench : public testing::Test {
       list_kernels(shapes.back(), chooser, {}, {});
     }
     const auto on_done = [&](size_t i) { text += findings_text(shapes[i], KernelAction::kBench, {}); };
-    examine_kernels(shapes, KernelAction::kBench, gpu, false, {[](size_t) {}, on_done});
+    examine_kernels(shapes, KernelAction::kBench, gpu, {}, {[](size_t) {}, on_done});
     return shapes;
   }
 

@@ -6,6 +6,7 @@
 
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
+#include "weights/hub/folder_or_hub.h"
 #include "weights/safetensors.h"
 
 namespace floorline {

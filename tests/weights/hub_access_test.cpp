@@ -3,6 +3,7 @@
 
 #include "tests/weights/hub_fixture.h"
 #include "weights/checkpoint.h"
+#include "weights/hub/folder_or_hub.h"
 #include "weights/hub/settings.h"
 
 namespace floorline::test {

@@ -14,6 +14,7 @@
 
 #include "base/open_file.h"
 #include "tests/weights/hub_fixture.h"
+#include "weights/hub/folder_or_hub.h"
 
 namespace {
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/support/fake_clock.h"
+#include "weights/hub/folder_or_hub.h"
 
 namespace floorline::test {
 
