@@ -9,9 +9,13 @@
 namespace floorline {
 namespace {
 
-template <IsOp... Ops>
+// One op at a time, so that the compiler's message names it and what it lacks.
+template <IsOp Typed>
+constexpr bool kIsOp = true;
+
+template <typename... Ops>
 constexpr bool are_all_ops(const std::variant<Ops...>*) {
-  return true;
+  return (kIsOp<Ops> && ...);
 }
 static_assert(are_all_ops(static_cast<Op*>(nullptr)));
 
