@@ -27,6 +27,7 @@ add_subdirectory(kernels)
 add_subdirectory(engine)
 add_subdirectory(bench)
 add_subdirectory(examples)
+include(cmake/Sanitized.cmake)
 
 if(TARGET floorline_library)
   include(cmake/Install.cmake)

@@ -21,9 +21,12 @@ if(TARGET floorline_native)
 endif()
 
 function(floorline_register_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT;LABELS")
+  cmake_parse_arguments(PARSE_ARGV 1 test "LONG" "" "COMMAND;ENVIRONMENT;LABELS")
   add_test(NAME ${name} COMMAND ${test_COMMAND})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;OMP_WAIT_POLICY=passive;${test_ENVIRONMENT}" LABELS "${test_LABELS}")
+  if(test_LONG) # It starts early, so that it is not left to finish on one core.
+    set_tests_properties(${name} PROPERTIES COST 1000)
+  endif()
 endfunction()
 
 # floorline_test(NAME SOURCES ... LIBRARIES ...): one program, NAME_tests, that touches no device.
@@ -79,7 +82,7 @@ function(floorline_device_test name)
     add_executable(${name}_tests_emulated)
     target_link_libraries(${name}_tests_emulated PRIVATE ${name}_cases floorline_emulator)
     floorline_register_in_both_orders(${name}.emulated COMMAND ${name}_tests_emulated --gtest_filter=*Cuda*-*Hopper*
-                                      LABELS emulated)
+                                      LABELS emulated LONG)
   endif()
 
   if(test_KERNELS AND FLOORLINE_HAS_CUDA)
@@ -134,8 +137,10 @@ set_target_properties(example_plugins PROPERTIES EXCLUDE_FROM_ALL ON)
 # ThreadSanitizer finds a race in either order. It cannot follow OpenMP, so the CPU back end gets one thread.
 if(FLOORLINE_SANITIZE MATCHES thread)
   add_custom_target(race_tests DEPENDS api_tests emulator_tests kernels_tests_emulated)
-  floorline_register_test(kernels.races COMMAND kernels_tests_emulated --gtest_filter=EveryVariant.*/Cuda:TrainingOps.*/Cuda:GenerationOps.C*d*/Cuda
-                          LABELS races)
+  foreach(shard RANGE 3)
+    floorline_register_test(kernels.races.${shard} ENVIRONMENT GTEST_TOTAL_SHARDS=4 GTEST_SHARD_INDEX=${shard} LABELS races LONG
+                            COMMAND kernels_tests_emulated --gtest_filter=EveryVariant.*/Cuda:TrainingOps.*/Cuda:GenerationOps.C*d*/Cuda)
+  endforeach()
   floorline_register_test(kernels.h100.races COMMAND kernels_tests_emulated --gtest_filter=*.OfLinearInTiles*/Cuda:*.OfLinearNorm/Cuda
                           ENVIRONMENT FLOORLINE_EMULATOR_GPU=h100 LABELS races)
 endif()

@@ -5,9 +5,18 @@ BUILD_PACKAGES=(ca-certificates cmake g++ ninja-build pkg-config libcli11-dev li
   libhwy-dev libpcre2-dev libprotozero-dev libsentencepiece-dev libssl-dev libutf8proc-dev nlohmann-json3-dev zlib1g-dev)
 TEST_PACKAGES=(libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev patchelf python3-dev python3-venv time
   xz-utils)
+# shellcheck disable=SC2034 # The scripts that source this use it.
+LINT_PACKAGES=(clang-format-19 clang-tidy-19 libclang-19-dev libclang-rt-19-dev libomp-19-dev llvm-19-dev shellcheck)
 VENV=${FLOORLINE_VENV:-$PWD/build/venv}
 
 say() { echo "floorline: $*" >&2; }
+
+# A heading, with the time since the outermost script began.
+export FLOORLINE_SCRIPT_START=${FLOORLINE_SCRIPT_START:-$EPOCHSECONDS}
+stage() {
+  local seconds=$((EPOCHSECONDS - FLOORLINE_SCRIPT_START))
+  printf '\n==== %s (at %d:%02d)\n' "$1" $((seconds / 60)) $((seconds % 60)) >&2
+}
 
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then
@@ -37,6 +46,14 @@ install_python_packages() {
   "$VENV/bin/pip" install --quiet --no-compile --requirement "$1" >&2
   cp "$1" "$stamp"
 }
+
+# Packages are installed without bytecode, and until there is some, each import of PyTorch takes three times as long.
+keep_bytecode() {
+  export PYTHONPYCACHEPREFIX=$PWD/build/bytecode
+  unset PYTHONDONTWRITEBYTECODE
+}
+
+has_cuda() { grep -q '^CMAKE_CUDA_COMPILER:' build/CMakeCache.txt; }
 
 # Whether the build was configured with each of this machine's GPUs in sight.
 has_seen_the_gpus() {

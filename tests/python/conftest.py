@@ -1,27 +1,28 @@
 import os
+import shutil
 import sys
+import tempfile
 
 import pytest
-from support import BUILD, Program
-
-# The files that check answers and refusals alone, and so may share the machine.
-SIDE_BY_SIDE = """
-    architectures bart checkpoints commands config_keys disassembly effects entities fingerprints generation
-    generation_config growth images install layout live_models long_input nvidia_libraries oldest_peers peers
-    python_files pytorch refusals sentence_models slurm stored_weights tokenizers tuned_plans
-"""
+from support import BUILD, CPU, Program
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if item.path.stem.removeprefix("test_") not in SIDE_BY_SIDE.split():
-            item.add_marker("alone")
+def pytest_configure(config):
+    """Measures the ceilings before tests run side by side. Those of a busy machine are not cached, so each command
+    would measure them again."""
+    if hasattr(config, "workerinput") or not config.getoption("numprocesses", None):
+        return
+    cache = os.environ["FLOORLINE_TEST_CEILINGS"] = tempfile.mkdtemp()
+    config.add_cleanup(lambda: shutil.rmtree(cache))
+    for threads in ([], ["--threads", 1], ["--threads", 2]):
+        Program("floorline").text("info", *CPU, *threads, env={"FLOORLINE_CACHE": cache})
 
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
-    os.environ["FLOORLINE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    cache = os.environ["FLOORLINE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    if ceilings := os.environ.get("FLOORLINE_TEST_CEILINGS"):
+        shutil.copytree(ceilings, cache, dirs_exist_ok=True)
     # Each comparison imports PyTorch anew, which takes three times as long with no bytecode.
     os.environ["PYTHONPYCACHEPREFIX"] = str(BUILD / "bytecode")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

@@ -189,6 +189,7 @@ def test_points_are_matched_in_any_order_and_one_that_no_longer_runs_fails(diff)
 @pytest.mark.parametrize(
     "command", [["profile"], ["bench", "--probe", "events"], ["compare", "--against", "floorline"]]
 )
+@pytest.mark.alone
 def test_a_planted_delay_is_found_in_its_layer(floorline, tmp_path, command):
     before, after = tmp_path / "before.json", tmp_path / "after.json"
     for file, env in ((before, {}), (after, PLANTED)):

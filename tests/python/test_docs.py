@@ -14,8 +14,8 @@ PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted((ROOT / "docs"
 # Commands that would start the tests again, or take many minutes, and the file that runs each.
 RUN_ELSEWHERE = {
     "scripts/test": ".ci/run",
-    "scripts/kernel-coverage": ".ci/run",
-    "scripts/gpu-check pack": ".ci/run",
+    "scripts/kernel-coverage": "scripts/test",
+    "scripts/gpu-check pack": "scripts/rehearse-bundle",
     "cmake --preset": ".ci/run",
     "ctest": "scripts/test",
     "scripts/slurm-sweep": "tests/python/test_sweeps.py",
@@ -38,7 +38,7 @@ def blocks(page, *languages):
 
 def pages_with(language, quick=()):
     return [
-        pytest.param(page, id=name, marks=[] if name in quick else pytest.mark.full)
+        pytest.param(page, id=name, marks=[] if name in quick else [pytest.mark.full, pytest.mark.alone])
         for name, page in PAGES.items()
         if blocks(page, language)
     ]
@@ -116,6 +116,7 @@ def test_every_help_has_examples(floorline):
 
 @needs_checkpoints
 @pytest.mark.full
+@pytest.mark.alone
 def test_the_examples_in_help(desk, floorline):
     desk("bash", "-c", script_of(help_examples(floorline)))
 

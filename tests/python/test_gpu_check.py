@@ -125,6 +125,7 @@ def test_floorline_accepts_every_command_that_a_gpu_would_get(checked, floorline
     assert {words: status for words, status in statuses.items() if status != 1} == {}
 
 
+@pytest.mark.alone
 def test_a_step_that_hangs_is_ended_with_all_that_it_started(host):
     host.run("default-plan", "--time-factor", 0.1, status=1, HANG="bench preset:distilbert", STUBBORN="")
     assert unpassed(host.archive("default-plan")) == {"default-plan DistilBERT-1x16": "TIMED OUT"}
@@ -149,6 +150,7 @@ def test_each_step_gets_half_its_share_even_if_all_before_it_hang(monkeypatch):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.alone
 def test_a_pass_that_is_killed_leaves_its_archive_and_no_process(host, ending):
     with host.start("tuning", "speed", HANG="compare.*--batch=64 --seq=256") as process:
         wait_until((host.folder / "commands.hanging").exists)
@@ -359,6 +361,7 @@ def test_the_real_programs_leave_a_private_archive_that_cannot_be_published(emul
 
 
 @pytest.mark.full
+@pytest.mark.alone
 def test_every_pass_in_the_emulator(emulated, transformers, tmp_path):
     rehearse(tmp_path, "--emulator", *PASSES, FLOORLINE_EMULATOR_GPU="h100")
     assert len(Archive.read(tmp_path / "first.tar.gz").outcomes("experimental")) == 12

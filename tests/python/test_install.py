@@ -86,6 +86,7 @@ print(floorline.__version__, importlib.metadata.version("floorline"))"""
 
 
 @needs_checkpoints
+@pytest.mark.full
 def test_a_wheel_needs_only_what_any_system_has(tmp_path):
     # One architecture is quickest, and this is the one that no other build of the tests compiles.
     oldest = "--config-settings=cmake.define.FLOORLINE_ABSENT_GPUS=75-real"

@@ -246,6 +246,7 @@ def test_a_loaded_model_keeps_its_weights(tmp_path):
 
 @pytest.mark.parametrize("change", CHANGES)
 @pytest.mark.parametrize("command", ["run", "profile"])
+@pytest.mark.alone
 def test_a_command_never_answers_from_other_weights(floorline, tmp_path, command, change):
     model = shutil.copytree(TINY_BERT, tmp_path / "M")
     os.mkfifo(tmp_path / "pipe")

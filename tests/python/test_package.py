@@ -179,6 +179,7 @@ def test_threads_share_a_model(bert):
     assert max(relative_error(output["logits"], LOGITS) for output in outputs) < 1e-4
 
 
+@pytest.mark.alone
 def test_ctrl_c_stops_a_pass_during_which_other_threads_run(tmp_path):
     """The pass would take many minutes. Only another thread can say that it has begun."""
     sizes = {"hidden_size": 64, "intermediate_size": 8, "num_hidden_layers": 1024, "max_position_embeddings": 4096}
@@ -201,6 +202,7 @@ except KeyboardInterrupt:
             process.kill()
 
 
+@pytest.mark.alone
 def test_ctrl_c_ends_a_measurements_processes():
     mark = f"mark-{time.time_ns()}"
     code = "try:\n    floorline.bench(model, runs=10**7, tune=False)\nexcept KeyboardInterrupt:\n    print('stopped')"

@@ -247,6 +247,7 @@ def test_one_that_is_lost_while_loading_is_a_row_with_no_op_named(faulty):
 
 
 @pytest.mark.parametrize("when", ["while loading", "in needs", "in launch"])
+@pytest.mark.alone
 def test_one_that_hangs_is_ended_with_all_that_it_started(floorline, built, tmp_path, when):
     check = ["kernels", "check", "layer_norm", "--shape", "2x7,2x8", *CPU, "--timeout", 1, "--json"]
     env = {"FAULT": f"hang {when}", "MARK": str(tmp_path)}
@@ -258,6 +259,7 @@ def test_one_that_hangs_is_ended_with_all_that_it_started(floorline, built, tmp_
     wait_until(lambda: not processes_with(f"MARK={tmp_path}"))
 
 
+@pytest.mark.alone
 def test_ctrl_c_leaves_no_process_and_no_file(floorline, built, tmp_path):
     env = {"FAULT": "hang in launch", "TMPDIR": str(tmp_path)}
     process = floorline.start("kernels", "check", *NORM, "--plugin", built / "faulty_norm.so", env=env)

@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from support import CPU, ONCE, TINY_BERT, TINY_GPT2, wait_until
 
+pytestmark = pytest.mark.alone
+
 BINDINGS = [{"OMP_PROC_BIND": "true"}, {"OMP_PLACES": "threads(1)"}, {"OMP_PROC_BIND": "master", "OMP_PLACES": "cores"}]
 
 

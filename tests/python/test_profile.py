@@ -171,6 +171,7 @@ def test_the_peak_names_its_tensors(floorline):
     assert re.search(rf"\n{largest['name']} +1x16x96 ", floorline.text(*work, "--show", "memory"))
 
 
+@pytest.mark.alone
 class TestCeilings:
     @pytest.fixture(autouse=True)
     def empty_cache(self, monkeypatch, tmp_path):

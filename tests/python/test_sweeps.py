@@ -100,6 +100,7 @@ def kill_in_the_middle(floorline, arguments, file, tmp_path):
     return saved["results"]
 
 
+@pytest.mark.alone
 def test_kill_9_loses_no_finished_point(floorline, tmp_path):
     file = tmp_path / "r.json"
     arguments = [*GRID, "--output", file]
@@ -115,6 +116,7 @@ def test_kill_9_loses_no_finished_point(floorline, tmp_path):
     assert read(file)["sweep"]["finished"]
 
 
+@pytest.mark.alone
 def test_without_an_output_the_points_wait_in_the_cache(floorline, tmp_path):
     def file():
         return next(Path(os.environ["FLOORLINE_CACHE"]).glob("sweep-*.json"), None)
@@ -205,8 +207,10 @@ def test_bad_usage(floorline, arguments, message):
 
 
 @pytest.mark.skipif(
-    os.geteuid() != 0 or not Path("/usr/sbin/slurmctld").exists(), reason="needs root and Slurm: .ci/run"
+    os.geteuid() != 0 or not Path("/usr/sbin/slurmctld").exists(), reason="needs root and Slurm: scripts/test --full"
 )
+@pytest.mark.full
+@pytest.mark.alone
 def test_a_job_array_has_one_gpu_for_each_shard(floorline, tmp_path):
     output, label = tmp_path / "100% of a sweep.json", "it's $(text) `too`"
     submit = [ROOT / "scripts/slurm-sweep", 3, output, "--time=5", "--array=1-3%2", "--gpus", 1, "--cpus-per-gpu=1"]

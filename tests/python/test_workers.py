@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from support import CPU, TINY_BERT, dropped_rounds, processes_with, wait_until
 
+pytestmark = pytest.mark.alone
+
 STAND_IN = f"""#!{sys.executable}
 import ctypes, os, shutil, signal, subprocess, sys, threading, time, types
 def note(event):
