@@ -13,6 +13,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from harness import print_row, run, script_parser, table_head
+
 OUTCOMES = {0: "passed", 1: "slower", 3: "cannot tell"}
 
 
@@ -29,26 +31,23 @@ def diff_once(args: argparse.Namespace, folder: Path, layers_after: int, *option
     for name, layers in (("before", 10), ("after", layers_after)):
         (folder / "config.json").write_text(json.dumps({"model_type": "distilbert", "n_layers": layers}))
         work = [str(folder / "config.json"), "--random-weights", "--device", args.device, *options]
-        subprocess.run([args.floorline, "bench", *work, "--output", folder / name], capture_output=True, check=True)
-    command = [args.floorline, "diff", folder / "before", folder / "after"]
-    return OUTCOMES[subprocess.run(command, capture_output=True).returncode]
+        run(args.floorline, "bench", *work, "--output", folder / name)
+    return OUTCOMES[run(args.floorline, "diff", folder / "before", folder / "after", status=None).returncode]
 
 
 def count_slower(args: argparse.Namespace, title: str, layers_after: int, *options: str) -> int:
     with tempfile.TemporaryDirectory() as folder:
         outcomes = collections.Counter(diff_once(args, Path(folder), layers_after, *options) for _ in range(args.tries))
-    print(f"| {title} | " + " | ".join(str(outcomes[name]) for name in OUTCOMES.values()) + " |", flush=True)
+    print_row(title, *(outcomes[name] for name in OUTCOMES.values()))
     return outcomes["slower"]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--floorline", default="build/floorline")
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser = script_parser(__doc__)
     parser.add_argument("--tries", type=int, default=20)
     args = parser.parse_args()
 
-    print("| The second result | Passed | Slower | Cannot tell |\n| --- | ---: | ---: | ---: |")
+    print(table_head("The second result", "Passed", "Slower", "Cannot tell"))
     found = count_slower(args, "30% more layers", 13)
     false_alarms = [count_slower(args, "The same", 10)]
     with busy_process():

@@ -4,13 +4,13 @@ Each figure is the median over several profiles. It exits with 1 if one misses i
 events. Other arguments go to `floorline profile`; the default is preset:distilbert.
 """
 
-import argparse
 import json
 import statistics
-import subprocess
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
+
+from harness import run, script_parser
 
 
 class Target(NamedTuple):
@@ -41,9 +41,7 @@ TARGETS = {
 
 
 def take_profile(program: str, device: str, work: list[str]) -> Any:
-    done = subprocess.run([program, "profile", *work, "--device", device, "--json"], capture_output=True, text=True)
-    if done.returncode != 0:
-        sys.exit(done.stderr)
+    done = run(program, "profile", *work, "--device", device, "--json")
     profile = json.loads(done.stdout)
     if profile["why_no_cupti"]:
         sys.exit(done.stderr)
@@ -60,9 +58,8 @@ def report(target: Target, profiles: list[Any]) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("--floorline", default="build/floorline")
-    parser.add_argument("--device", choices=TARGETS, default="cpu")
+    parser = script_parser(__doc__)
+    parser.allow_abbrev = False  # An option that it does not know is floorline's.
     parser.add_argument("--rounds", type=int, default=9, help="0 takes one profile, and lets it miss")
     args, work = parser.parse_known_args()
 

@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-from gpu_check.archive import Archive
+from gpu_check.archive import Archive, write_whole
 from gpu_check.figures import section
 from gpu_check.findings import Findings, reporting_damage
 from gpu_check.step import CheckError
@@ -39,9 +39,7 @@ def publish(archives: list[Path], checkout: Path) -> None:
     files[checkout / PAGE] = with_section(page, figures)
     for file, text in files.items():
         file.parent.mkdir(exist_ok=True)
-        partial = file.with_name(f".{file.name}.part")
-        partial.write_text(text)
-        partial.replace(file)
+        write_whole(file, text.encode())
     print(figures, *remarks, *(f"Wrote {file.relative_to(checkout)}" for file in files), sep="\n")
 
 

@@ -1,4 +1,4 @@
-"""Measures the speed figures of docs/performance.md, and prints them as its tables. A missed target is only marked.
+"""Measures the speed figures of docs/performance.md. A missed target of docs/targets.md is only marked.
 
 peers      each shape beside PyTorch's modes, ONNX Runtime and the floor
 training   a forward and a backward pass, in time and memory, beside PyTorch eager
@@ -9,15 +9,15 @@ start      loading, tuning with an empty cache, and peak memory
 
 import argparse
 import json
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from harness import ONCE, document, print_row, script_parser, table_head
 
 DISTILBERT, BERT, GPT2, MNIST = (f"preset:{name}" for name in ("distilbert", "bert-base", "gpt2", "mnist"))
 TITLES = {DISTILBERT: "DistilBERT", BERT: "BERT", GPT2: "GPT-2", MNIST: "MNIST net"}
@@ -75,71 +75,59 @@ PEERS = {"cpu": "eager,frozen,compile,onnxruntime", "cuda": "eager,cuda-graph,co
 DTYPES = {"cpu": "fp32", "cuda": "fp16"}
 
 
-def floorline(args: argparse.Namespace, *arguments: str, **variables: str) -> Any:
-    command = [args.floorline, *arguments, "--device", args.device, "--json"]
-    done = subprocess.run(command, stdout=subprocess.PIPE, env=os.environ | variables)
-    if done.returncode != 0:
-        sys.exit(f"This failed: {' '.join(command)}")
-    return json.loads(done.stdout)
+def measure(args: argparse.Namespace, command: str, work: Work, *options: object, dtype: str = "", **rest: Any) -> Any:
+    """floorline's warnings are let through, as gpu-check looks for them."""
+    arguments = [command, *work.arguments(), "--dtype", dtype or DTYPES[args.device], *options]
+    return document(args, *arguments, stderr=sys.stderr, **rest)["results"][0]
 
 
-def bench(args: argparse.Namespace, work: Work, *options: str, dtype: str = "", **variables: str) -> Any:
-    dtype = dtype or DTYPES[args.device]
-    return floorline(args, "bench", *work.arguments(), "--dtype", dtype, *options, **variables)["results"][0]
+def print_header(*titles: str) -> None:
+    print("\n" + table_head(*titles), flush=True)
 
 
-def print_row(cells: Iterable[object]) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+def three_digits(value: float) -> str:
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
 
 
-def print_header(first: str, *figures: str) -> None:
-    print()
-    print_row([first, *figures])
-    print_row(["---", *["---:"] * len(figures)])
+def with_interval(ratio: Any) -> str:
+    return f"{ratio['value']:.2f}x ({ratio['low']:.2f} to {ratio['high']:.2f})"
 
 
-def milliseconds(us: float) -> str:
-    return f"{us / 1000:,.0f}" if us >= 99_950 else f"{us / 1000:#.3g}"
+def with_range(ratios: list[float]) -> str:
+    return with_interval({"value": statistics.median(ratios), "low": min(ratios), "high": max(ratios)})
 
 
-def with_range(values: list[float], unit: str) -> str:
-    return f"{statistics.median(values):.2f}{unit} ({min(values):.2f} to {max(values):.2f})"
-
-
-def against_target(sides: list[Any], target: float) -> list[str]:
-    if any(side["error"] for side in sides):
-        return ["unknown", f"{target}x"]
-    best = min((side["ratio"] for side in sides), key=lambda ratio: ratio["value"])
-    verdict = "met" if best["value"] >= target else "**missed**"
-    return [f"{best['value']:.2f}x ({best['low']:.2f} to {best['high']:.2f})", f"{target}x, {verdict}"]
+def against_target(ratios: Iterable[Any], target: float, has_every_peer: bool = True) -> list[str]:
+    """A peer that is missing could only lower the best ratio."""
+    best = min(ratios, key=lambda ratio: ratio["value"])
+    verdict = "**missed**" if best["value"] < target else "met" if has_every_peer else "open"
+    return [with_interval(best), f"{target:g}x, {verdict}"]
 
 
 def show_peers(args: argparse.Namespace) -> None:
     against = args.against or PEERS[args.device]
     names = against.split(",")
     print_header("Work", "ms", "Floor / time", *(f"`{name}`" for name in names), "Over the best", "Target", "Overhead")
+    options = ["--against", against, "--python", sys.executable, "--resume" if args.resume else "--restart"]
     remarks = {}
     for work, target in TARGETS[args.device].items():
         if args.only not in str(work):
             continue
-        options = ["--dtype", DTYPES[args.device], "--against", against, "--python", sys.executable]
-        options += ["--output", str(args.results / f"{str(work).replace(' ', '')}.json")]
-        document = floorline(args, "compare", *work.arguments(), *options, "--resume" if args.resume else "--restart")
-        result = document["results"][0]
+        file = args.results / f"{str(work).replace(' ', '')}.json"
+        result = measure(args, "compare", work, *options, "--output", file)
         by_name = {side["name"]: side for side in result["baselines"]}
         sides = [by_name[name] for name in names]
+        ratios = [None if side["error"] else side["ratio"] for side in sides]
         time_us = result["latency_us"]["median"]
         parts = result["ladder"]["parts"] if result["ladder"] else []
         overhead = sum(part["share"] for part in parts if part["name"] in ("framework", "launch"))
         print_row(
-            [
-                work,
-                milliseconds(time_us),
-                f"{result['floor_us'] / time_us:.0%}",
-                *("not run" if side["error"] else f"{side['ratio']['value']:.2f}x" for side in sides),
-                *against_target(sides, target),
-                f"{overhead:.0%}" if parts else "",
-            ]
+            work,
+            three_digits(time_us / 1000),
+            f"{result['floor_us'] / time_us:.0%}",
+            *(f"{ratio['value']:.2f}x" if ratio else "not run" for ratio in ratios),
+            *(against_target(ratios, target) if all(ratios) else ["unknown", f"{target:g}x"]),
+            f"{overhead:.0%}" if parts else "",
         )
         remarks["floorline"] = describe(result["environment"])
         remarks |= {side["name"]: json.dumps(side["versions"]) for side in sides if not side["error"]}
@@ -152,20 +140,17 @@ def show_training(args: argparse.Namespace) -> None:
     for work in (Work(BERT, 8, 128), Work(DISTILBERT, 1, 16), Work(GPT2, 2, 64), Work(MNIST, 64)):
         if args.only not in str(work):
             continue
-        options = ["--backward", "--dtype", DTYPES[args.device], "--python", sys.executable]
-        result = floorline(args, "compare", *work.arguments(), *options)["results"][0]
+        result = measure(args, "compare", work, "--backward", "--python", sys.executable)
         eager, time_us = result["baselines"][0], result["latency_us"]["median"]
         if eager["error"]:
             sys.exit(f"eager could not train {work}: {eager['error']}")
         print_row(
-            [
-                work,
-                milliseconds(time_us),
-                f"{result['backward_us'] / (result['forward_us'] + result['backward_us']):.0%}",
-                f"{result['floor_us'] / time_us:.0%}",
-                "{value:.2f}x ({low:.2f} to {high:.2f})".format(**eager["ratio"]),
-                *(f"{side['peak_bytes'] / 1e6:,.0f}" for side in (result, eager)),
-            ]
+            work,
+            three_digits(time_us / 1000),
+            f"{result['backward_us'] / (result['forward_us'] + result['backward_us']):.0%}",
+            f"{result['floor_us'] / time_us:.0%}",
+            with_interval(eager["ratio"]),
+            *(f"{side['peak_bytes'] / 1e6:,.0f}" for side in (result, eager)),
         )
 
 
@@ -178,45 +163,43 @@ def describe(environment: Any) -> str:
 def show_decoding(args: argparse.Namespace) -> None:
     """The types take turns, so that each ratio is of neighbours in time."""
     dtypes = ("fp32", "fp16", "bf16")
-    rounds = [{dtype: bench(args, DECODING, dtype=dtype) for dtype in dtypes} for _ in range(args.rounds)]
+    rounds = [{dtype: measure(args, "bench", DECODING, dtype=dtype) for dtype in dtypes} for _ in range(args.rounds)]
     print_header("Weights", "Tokens/s", "Floor / time", "Over fp32")
     for dtype in dtypes:
         rates = [turn[dtype]["tokens_per_second"] for turn in rounds]
         steps = [turn[dtype]["decode"] for turn in rounds]
         share = statistics.median(step["floor_us"] / step["latency_us"]["median"] for step in steps)
         gains = [rate / turn["fp32"]["tokens_per_second"] for rate, turn in zip(rates, rounds, strict=True)]
-        gain = "" if dtype == "fp32" else with_range(gains, "x")
-        print_row([dtype, f"{statistics.median(rates):,.0f}", f"{share:.0%}", gain])
+        gain = "" if dtype == "fp32" else with_range(gains)
+        print_row(dtype, f"{statistics.median(rates):,.0f}", f"{share:.0%}", gain)
 
 
 def show_growth(args: argparse.Namespace) -> None:
     print_header("From batch 8 to 80", "Work", "Time", "Activations", "All memory")
-    runs = ["--warmup", "1", "--runs", "3"] if args.device == "cpu" else []
     for model, seq, new_tokens in ((BERT, 128, 0), (GPT2, 8, 8), (MNIST, 0, 0)):
         works = [Work(model, batch, seq, new_tokens) for batch in (8, 80)]
-        options = runs if model != MNIST else []
-        pairs = [[bench(args, work, *options) for work in works] for _ in range(min(args.rounds, 3))]
+        runs = ["--warmup", "1", "--runs", "3"] if args.device == "cpu" and model != MNIST else []
+        pairs = [[measure(args, "bench", work, *runs) for work in works] for _ in range(min(args.rounds, 3))]
         times = [large["latency_us"]["median"] / small["latency_us"]["median"] for small, large in pairs]
         small, large = pairs[0]
         flops, arena, peak = (f"{large[key] / small[key]:.1f}x" for key in ("flops", "arena_bytes", "peak_bytes"))
-        print_row([works[0], flops, with_range(times, "x"), arena, peak])
+        print_row(works[0], flops, with_range(times), arena, peak)
 
 
 def show_start(args: argparse.Namespace) -> None:
     print_header("Work", "Loading s", "First tuning s", "Planning ms", "Weights MB", "Process's peak MB")
     for work in (Work(DISTILBERT, 1, 16), Work(BERT, 8, 128), DECODING, Work(MNIST, 64)):
         with tempfile.TemporaryDirectory() as empty:
-            first, second = (bench(args, work, "--warmup", "0", "--runs", "1", FLOORLINE_CACHE=empty) for _ in range(2))
+            cache = {"FLOORLINE_CACHE": empty}
+            first, second = (measure(args, "bench", work, *ONCE, variables=cache) for _ in range(2))
         setup = second["setup_us"]
         print_row(
-            [
-                work,
-                f"{(setup['load'] + setup['pack']) / 1e6:.2f}",
-                f"{first['setup_us']['tune'] / 1e6:.2f}",
-                milliseconds(setup["plan"]),
-                f"{second['weight_bytes'] / 1e6:.0f}",
-                f"{second['environment']['process_peak_bytes'] / 1e6:.0f}",
-            ]
+            work,
+            f"{(setup['load'] + setup['pack']) / 1e6:.2f}",
+            f"{first['setup_us']['tune'] / 1e6:.2f}",
+            three_digits(setup["plan"] / 1000),
+            f"{second['weight_bytes'] / 1e6:.0f}",
+            f"{second['environment']['process_peak_bytes'] / 1e6:.0f}",
         )
 
 
@@ -230,9 +213,7 @@ TABLES = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--floorline", default="build/floorline")
-    parser.add_argument("--device", choices=TARGETS, default="cpu")
+    parser = script_parser(__doc__)
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
     parser.add_argument("--only", default="", help="of the first two tables, the rows whose name holds this text")
     parser.add_argument("--against", help=f"the peers; by default {PEERS['cpu']}, or on a GPU {PEERS['cuda']}")
@@ -243,7 +224,7 @@ def main() -> None:
 
     args.results.mkdir(parents=True, exist_ok=True)
     if not args.resume:
-        floorline(args, "info", "--dtype", DTYPES[args.device], "--remeasure")
+        document(args, "info", "--dtype", DTYPES[args.device], "--remeasure", stderr=sys.stderr)
     for name in args.tables:
         TABLES[name](args)
 

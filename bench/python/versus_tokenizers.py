@@ -8,13 +8,11 @@ length and 64 if it goes with the square. It exits with 1 if a growth is over 4,
 differ. Those of the awkward inputs are only shown: in a word of megabytes, SentencePiece's fp32 sums lose near ties.
 """
 
-import argparse
 import json
 import os
 import random
 import resource
 import string
-import subprocess
 import sys
 import tempfile
 import time
@@ -23,6 +21,7 @@ from pydoc_data.topics import topics
 
 import tokenizers
 import transformers
+from harness import print_row, run, script_parser, table_head
 
 MODELS = ["google-bert/bert-base-uncased", "openai-community/gpt2", "google-t5/t5-small"]
 PARTS = 64
@@ -64,9 +63,7 @@ class Floorline:
         self.input.write_text("".join(json.dumps(text, ensure_ascii=False) + "\n" for text in texts), "utf-8")
         start = children_cpu_s()
         with self.output.open("wb") as output:
-            done = subprocess.run(self.command, stdout=output, stderr=subprocess.PIPE, text=True)
-        if done.returncode != 0:
-            sys.exit(done.stderr)
+            run(*self.command, stdout=output)
         return children_cpu_s() - start - self.load_s
 
     def last_ids(self) -> Ids:
@@ -96,15 +93,14 @@ def compare(name: str, texts: list[str], floorline: Floorline, library: Library,
     agree = floorline.last_ids() == library.last_ids
     growth = ours / min(floorline.time_s(cut(texts[0])) for _ in range(rounds)) if name != "text" else None
     megabytes = sum(len(text.encode()) for text in texts) / 1e6
-    line = f"  {name:<18}{megabytes / theirs:>16.2f}{megabytes / ours:>16.2f}{theirs / ours:>7.1f}x"
-    print(f"{line}{'same' if agree else 'DIFFER':>8}{'' if growth is None else f'{growth:>8.1f}'}", flush=True)
+    rates = (f"{megabytes / seconds:.2f}" for seconds in (theirs, ours))
+    print_row(name, *rates, f"{theirs / ours:.1f}x", "same" if agree else "DIFFER", f"{growth:.1f}" if growth else "")
     return agree if growth is None else growth <= MOST_GROWTH
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = script_parser(__doc__, has_device=False)
     parser.add_argument("models", nargs="*", default=MODELS, help="hub names or folders")
-    parser.add_argument("--floorline", default="build/floorline")
     parser.add_argument("--input", type=Path, help="one text a line; by default, paragraphs of Python's manual")
     parser.add_argument("--bytes", type=int, default=2 << 20, help="of each input; the texts repeat to fill it")
     parser.add_argument("--rounds", type=int, default=3)
@@ -115,12 +111,12 @@ def main() -> None:
     inputs = {"text": texts * max(1, round(args.bytes / len("\n".join(texts).encode())))}
     inputs |= {name: [text] for name, text in awkward_texts(args.bytes).items()}
     print(f"tokenizers {tokenizers.__version__} on one thread")
-    print(f"{'':<20}{'tokenizers MB/s':>16}{'floorline MB/s':>16}{'ratio':>8}{'ids':>8}{'growth':>8}")
     passed = []
     with tempfile.TemporaryDirectory() as folder:
         for model in args.models:
             floorline, library = Floorline(args.floorline, model, Path(folder)), Library(model)
-            print(f"{model}, which floorline loads in {1e3 * floorline.load_s:.0f} ms")
+            print(f"\n{model}, which floorline loads in {1e3 * floorline.load_s:.0f} ms\n")
+            print(table_head("Input", "tokenizers MB/s", "floorline MB/s", "Ratio", "Ids", "Growth"))
             passed += [compare(name, texts, floorline, library, args.rounds) for name, texts in inputs.items()]
     if not all(passed):
         sys.exit(f"the text's ids differ, or a growth is over {MOST_GROWTH}")

@@ -10,13 +10,18 @@ from typing import Any
 from .forking import CHANNEL, fork_worker
 
 
+def lacks_memory(error: Exception) -> bool:
+    """PyTorch's CPU allocator and ONNX Runtime tell it only in words."""
+    return isinstance(error, MemoryError) or "out of memory" in str(error) or "can't allocate memory" in str(error)
+
+
 def reason_of(error: Exception) -> str:
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     if type(error).__name__ == "CannotRun":
         return lines[0]
     if type(error).__name__ == "RecompileError":
         return "torch.compile compiled again while it was being timed, so the times are void."
-    if isinstance(error, MemoryError) or "out of memory" in str(error) or "can't allocate memory" in str(error):
+    if lacks_memory(error):
         return f"out of memory: {lines[0] if lines else 'in Python'}"
     while error.__cause__ and isinstance(error.__cause__, Exception):  # Compilers wrap it in pages of advice.
         error = error.__cause__
@@ -53,7 +58,7 @@ def main() -> None:
                     reply = getattr(baseline, request["do"])(request)
             except Exception as error:
                 traceback.print_exc()
-                reply = {"error": reason_of(error)}
+                reply = {"error": reason_of(error), "error_kind": "too_large" if lacks_memory(error) else "failure"}
             link.sendall(json.dumps(reply).encode() + b"\n")
 
 

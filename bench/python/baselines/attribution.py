@@ -114,10 +114,8 @@ class Attribution:
 
     def move_to_device(self, activities: list[Event]) -> None:
         """Takes the times from the GPU instead: each kernel, and the gap before it, go to the module that queued it."""
-        for share in self.run.modules.values():
-            share.compute_us = share.outside_us = share.backward_compute_us = share.backward_outside_us = (
-                share.kernels
-            ) = 0
+        for name, share in self.run.modules.items():
+            self.run.modules[name] = Share(op_calls=share.op_calls, all_op_calls=share.all_op_calls)
         now = self.span.begin
         for activity in sorted(activities, key=lambda activity: activity.begin):
             turn = self.turn_at(activity.launched_at or 0)

@@ -11,18 +11,18 @@ from .versions import has_tuples_for_a_cache, last_logits_only
 from .work import Convert
 
 
-def padded_on_the_left(inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
-    """The prompts without their masked tokens, and the mask that goes with that."""
-    ids = inputs["input_ids"]
-    mask, order = inputs.get("attention_mask", torch.ones_like(ids)).long().sort(dim=1, stable=True)
-    longest = int(mask.sum(1).max())
-    return ids.gather(1, order)[:, -longest:].contiguous(), mask[:, -longest:].contiguous()
-
-
 def as_given(inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
     """An encoder's positions take no notice of the mask, so its tokens may not move."""
     ids = inputs["input_ids"]
     return ids, inputs.get("attention_mask", torch.ones_like(ids)).long()
+
+
+def padded_on_the_left(inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+    """The prompts without their masked tokens, and the mask that goes with that."""
+    ids, mask = as_given(inputs)
+    mask, order = mask.sort(dim=1, stable=True)
+    longest = int(mask.sum(1).max())
+    return ids.gather(1, order)[:, -longest:].contiguous(), mask[:, -longest:].contiguous()
 
 
 class FixedCache:

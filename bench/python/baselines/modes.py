@@ -1,4 +1,4 @@
-"""Each way of running a PyTorch model. bench/compare/modes.h lists the same names."""
+"""Each way of running a PyTorch model. bench/request/modes.h lists the same names."""
 
 import contextlib
 from collections.abc import Callable, Sequence
@@ -39,7 +39,7 @@ def frozen(setting: Setting, module: nn.Module, arguments: Sequence[Tensor]) -> 
 def compiled(setting: Setting, module: nn.Module, arguments: Sequence[Tensor], mode: str = "default") -> Call:
     from torch._inductor import config
 
-    # Freezing folds and packs the weights, as PyTorch advises for inference on a CPU. Inductor chooses layouts itself.
+    # Freezing packs the weights as constants, as PyTorch advises for CPU inference. Inductor chooses layouts itself.
     config.freezing = not setting.on_gpu and not torch.is_grad_enabled() and can_freeze(mode)
     torch.backends.cudnn.benchmark = True
     settle_config(partial(module, *arguments))

@@ -10,7 +10,7 @@ from train_mnist import Net
 from .attribution import BACKWARD
 
 METHODS = {Net: {"conv1": "first_block", "conv2": "second_block", "head": "head"}}
-Mark = Callable[[str], contextlib.AbstractContextManager[Any]]
+Mark = Callable[[str], contextlib.ContextDecorator]
 
 
 def ranges_of(model: Any) -> dict[str, str]:
@@ -21,17 +21,9 @@ def ranges_of(model: Any) -> dict[str, str]:
 @contextlib.contextmanager
 def marking_ranges(model: Any, mark: Mark) -> Iterator[None]:
     """The marks are not written into the model, where timed runs would pay for them."""
-
-    def marked(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*arguments: object) -> Any:
-            with mark(name):
-                return method(*arguments)
-
-        return call
-
     with contextlib.ExitStack() as patches:
         for name, method in ranges_of(model).items():
-            patches.enter_context(mock.patch.object(model, method, marked(name, getattr(model, method))))
+            patches.enter_context(mock.patch.object(model, method, mark(name)(getattr(model, method))))
         yield
 
 

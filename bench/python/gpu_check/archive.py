@@ -16,6 +16,12 @@ SUFFIX = ".tar.gz"
 MOST_BYTES = 256 << 20
 
 
+def write_whole(file: Path, content: bytes) -> None:
+    partial = file.with_name(f".{file.name}.part")
+    partial.write_bytes(content)
+    partial.replace(file)
+
+
 class ArchiveWriter:
     """gzip streams may be joined, so each file is compressed once, however often the archive is written."""
 
@@ -30,9 +36,7 @@ class ArchiveWriter:
         self.members[name] = gzip.compress(header.tobuf() + content + padding, compresslevel=6)
 
     def write(self) -> None:
-        partial = self.path.with_name(f".{self.path.name}.part")
-        partial.write_bytes(b"".join(self.members.values()) + gzip.compress(bytes(2 * tarfile.BLOCKSIZE)))
-        partial.replace(self.path)
+        write_whole(self.path, b"".join(self.members.values()) + gzip.compress(bytes(2 * tarfile.BLOCKSIZE)))
 
 
 @dataclass(frozen=True)

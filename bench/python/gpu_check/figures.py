@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from speed import PEERS, TARGETS, Work
+from harness import table_head, table_row
+from speed import PEERS, TARGETS, Work, against_target, three_digits
 
 from .findings import Findings
 from .host import WORKS, name_of
@@ -37,35 +38,28 @@ def positive(value: Any) -> float:
 
 
 def microseconds(us: Any) -> str:
-    return f"{positive(us):,.0f}" if positive(us) >= 99.95 else f"{positive(us):#.3g}"
+    return three_digits(positive(us))
 
 
 def table(caption: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
-    lines = [f"| {' | '.join(cells)} |" for cells in rows]
-    rule = ["---", *["---:"] * (len(header) - 1)]
-    return [caption, "", f"| {' | '.join(header)} |", f"| {' | '.join(rule)} |", *lines, ""] if lines else []
+    lines = [table_row(*cells) for cells in rows if cells]
+    return [caption, "", table_head(*header), *lines, ""] if lines else []
 
 
-def against_target(ratios: dict[str, Any], target: float) -> list[str]:
-    """A baseline that is missing could only lower the best ratio."""
-    value, low, high = (min(ratios.values(), key=lambda ratio: ratio["value"])[key] for key in ("value", "low", "high"))
-    verdict = "**missed**" if value < target else "met" if len(ratios) == len(BASELINES) else "open"
-    return [f"{value:.2f}x ({low:.2f} to {high:.2f})", f"{target:g}x, {verdict}"]
-
-
-def speed_row(findings: Findings, work: Work) -> list[str] | None:
+def speed_row(findings: Findings, work: Work) -> list[str]:
     points = [point for stage in ("speed", "peers") if (point := findings.comparison(stage, name_of(work)))]
     ratios = {side["name"]: side["ratio"] for point in points for side in point["baselines"] if side["agrees"] is True}
     ratios = {name: ratios[name] for name in BASELINES if name in ratios}
     if not ratios:
-        return None
+        return []
     us = positive(points[0]["latency_us"]["median"])
     cells = [f"{positive(ratios[name]['value']):.2f}x" if name in ratios else "" for name in BASELINES]
     share = f"{positive(points[0]['floor_us']) / us:.0%}"
-    return [str(work), microseconds(us), share, *cells, *against_target(ratios, TARGETS["cuda"][work])]
+    best = against_target(ratios.values(), TARGETS["cuda"][work], has_every_peer=all(cells))
+    return [str(work), microseconds(us), share, *cells, *best]
 
 
-def plan_row(findings: Findings, work: Work) -> list[str] | None:
+def plan_row(findings: Findings, work: Work) -> list[str]:
     times = {}
     for stage in PLANS:
         if point := findings.checked_plan(stage, name_of(work)):
@@ -73,7 +67,7 @@ def plan_row(findings: Findings, work: Work) -> list[str] | None:
     cells = dict.fromkeys(PLANS, "") | {stage: microseconds(us) for stage, us in times.items()}
     for stage in times.keys() - {"default-plan"} if "default-plan" in times else ():
         cells[stage] += f" ({times['default-plan'] / times[stage]:.2f}x)"
-    return [str(work) + ", a token" * bool(work.new_tokens), *cells.values()] if times else None
+    return [str(work) + ", a token" * bool(work.new_tokens), *cells.values()] if times else []
 
 
 def counter_rows(findings: Findings, work: Work) -> list[list[str]]:
@@ -116,14 +110,14 @@ def section(findings: Findings) -> str:
     lines = [f"### {as_text(findings.device)}", "", describe(findings.environment), ""]
     lines += table("The checks, in steps:", ["Check", "Passed", "Failed", "Unfinished"], check_rows(findings))
     lines += table(
-        "The default plan beside PyTorch:",
+        "The default plan beside PyTorch, and its [targets](targets.md#on-a-gpu):",
         ["Work", "µs", "Floor / time", *(f"`{name}`" for name in BASELINES), "Over the best", "Target"],
-        filter(None, (speed_row(findings, work) for work in WORKS)),
+        (speed_row(findings, work) for work in WORKS),
     )
     lines += table(
         "Each plan in µs, with its gain over the default:",
         ["Work", *PLANS.values()],
-        filter(None, (plan_row(findings, work) for work in WORKS)),
+        (plan_row(findings, work) for work in WORKS),
     )
     lines += table(
         "One step in which every block waits for every other:",

@@ -3,11 +3,12 @@
 import json
 import sys
 import tarfile
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from speed import BERT, DISTILBERT, GPT2, MNIST, Work
+from harness import ONCE
+from speed import BERT, DISTILBERT, DTYPES, GPT2, MNIST, Work
 
 from .step import RESULT, CheckError
 
@@ -40,7 +41,6 @@ WORKS = (
     Work(GPT2, 1, 960, 64),
     Work(MNIST, 64),
 )
-ONCE = ("--warmup", "0", "--runs", "1")
 
 
 def name_of(work: Work) -> str:
@@ -100,7 +100,7 @@ class Host:
 
     @property
     def dtype(self) -> str:
-        return "fp32" if self.is_cpu else "fp16"
+        return DTYPES[self.device]
 
     @property
     def works(self) -> tuple[Work, ...]:
@@ -120,6 +120,3 @@ class Host:
     def check(self, work: Work, *options: str, dtype: str = "") -> list[str]:
         """Compares the outputs with PyTorch's, and tunes and times nothing."""
         return self.compare(*self.arguments(work, dtype), "--against", "no-grad", "--probe", "none", *ONCE, *options)
-
-    def knowing(self, environment: dict[str, Any]) -> "Host":
-        return replace(self, environment=environment)

@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .archive import SCHEMA, SUFFIX, Archive, ArchiveWriter
@@ -75,7 +75,7 @@ class Run:
         self.records.append(info)
         Schedule(1, self.settings.time_factor, lambda: None).run([info], self.deadline_after(INFO_SECONDS))
         if info.outcome == Outcome.PASSED:
-            self.host = self.host.knowing(json.loads(info.result.read_text())["environment"])
+            self.host = replace(self.host, environment=json.loads(info.result.read_text())["environment"])
         return info.outcome == Outcome.PASSED
 
     def restore(self, earlier: Sequence[Archive]) -> None:
@@ -102,11 +102,7 @@ class Run:
 
     def machine(self) -> dict[str, object]:
         known = self.host.environment
-        return (
-            {"device": known["device"]["name"], "commit": known["commit"], "versions": known["versions"]}
-            if known
-            else {}
-        )
+        return known and {"device": known["device"]["name"], "commit": known["commit"], "versions": known["versions"]}
 
     def summary_text(self) -> str:
         lines = [f"gpu-check {self.name}: {'finished' if self.is_finished else 'NOT FINISHED'}"]
@@ -121,15 +117,7 @@ class Run:
         for pattern in ARCHIVED:
             for file in OUT.glob(pattern):
                 self.save_file(file)
-        steps = [
-            {
-                "stage": each.stage,
-                "name": each.step.name,
-                "outcome": each.outcome.value,
-                "seconds": round(each.seconds, 1),
-            }
-            for each in self.records
-        ]
+        steps = [record.summary() for record in self.records]
         summary = {"schema": SCHEMA, "pass": self.name, "rehearsal": self.host.is_rehearsal}
         summary |= {"finished": self.is_finished, "machine": self.machine(), "steps": steps}
         self.writer.put("summary.json", json.dumps(summary, indent=1).encode())

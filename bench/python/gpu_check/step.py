@@ -46,3 +46,7 @@ class Record:
     @property
     def result(self) -> Path:
         return OUT / self.stage / (self.step.name + self.step.suffix)
+
+    def summary(self) -> dict[str, object]:
+        seconds = round(self.seconds, 1)
+        return {"stage": self.stage, "name": self.step.name, "outcome": self.outcome.value, "seconds": seconds}

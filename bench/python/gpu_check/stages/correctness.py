@@ -4,9 +4,10 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+from harness import ONCE
 from speed import BERT, DISTILBERT, GPT2, MNIST, Work
 
-from ..host import BART, BIN, ONCE, ROBERTA, TINY, Host
+from ..host import BART, BIN, ROBERTA, TINY, Host
 from ..step import FAULTS, CheckError, Step
 
 LIMIT_SECONDS = 75
@@ -25,7 +26,7 @@ EVERY_KIND = {
     "bart": (Work(BART, 2, 100, 16), RAGGED),
     "mnist": (Work(MNIST, 64), ()),
 }
-# At these sizes a plan has the merged ops and the kernels for few rows.
+# At these sizes a plan has the composites and the kernels for few rows.
 OWN_KERNELS = {
     "distilbert": Work(DISTILBERT, 1, 16),
     "gpt2": Work(GPT2, 8, 16),
@@ -57,20 +58,18 @@ def tests(host: Host) -> list[Step]:
     return steps
 
 
+def check(host: Host, name: str, work: Work, *options: str, dtypes: str = "fp16,bf16") -> Step:
+    return Step(name, host.check(work, *options, *UNTUNED, dtype=dtypes), LIMIT_SECONDS, alone=False)
+
+
 def own_kernels(host: Host, pdl: str) -> list[Step]:
-    options = ["--kernels", "own", "--pdl", pdl, *UNTUNED]
-    return [
-        Step(f"pdl-{pdl}-{name}", host.check(work, *options, dtype="fp16,bf16"), LIMIT_SECONDS, alone=False)
-        for name, work in OWN_KERNELS.items()
-    ]
+    options = ["--kernels", "own", "--pdl", pdl]
+    return [check(host, f"pdl-{pdl}-{name}", work, *options) for name, work in OWN_KERNELS.items()]
 
 
 def parity(host: Host) -> list[Step]:
     dtypes = host.dtype if host.is_rehearsal else "fp16,fp32,bf16,tf32"
-    steps = [
-        Step(name, host.check(work, *options, *UNTUNED, dtype=dtypes), LIMIT_SECONDS, alone=False)
-        for name, (work, options) in EVERY_KIND.items()
-    ]
+    steps = [check(host, name, work, *options, dtypes=dtypes) for name, (work, options) in EVERY_KIND.items()]
     return steps[:1] if host.is_cpu else steps + own_kernels(host, "off")
 
 
@@ -86,8 +85,8 @@ def trials(host: Host) -> list[Step]:
     verify = None if host.is_rehearsal else require_wgmma  # A tiny model need have no shape that suits it.
     for name in ("bert", "gpt2") if host.has_wgmma else ():
         work, options = EVERY_KIND[name]
-        command = host.check(work, *options, "--kernels", "linear=wgmma+auto", *UNTUNED, dtype="fp16,bf16")
-        steps.append(Step(f"wgmma-{name}", command, LIMIT_SECONDS, alone=False, verify=verify))
+        step = check(host, f"wgmma-{name}", work, *options, "--kernels", "linear=wgmma+auto")
+        steps.append(replace(step, verify=verify))
     return steps
 
 

@@ -18,6 +18,7 @@ COLUMNS = (
     *("ID", "Kernel Name", "Block Size", "Grid Size", "Section Name"),
     *("Metric Name", "Metric Unit", "Metric Value", "Rule Name", "Rule Description"),
 )
+WATCHED = ("--tune", "cached", "--probe", "nvtx", "--launch", "stream", "--warmup", "1", "--runs", "1")
 NCU_OPTIONS = (
     *("--nvtx", "--profile-from-start", "off", "--clock-control", "none"),
     *("--set", "full", "--csv", "--print-units", "base"),
@@ -69,19 +70,7 @@ def ncu(host: Host) -> list[Step]:
     steps = []
     for work in host.works:
         name, profile = name_of(work), host.floorline("profile", *host.arguments(work))
-        watched = [
-            *profile,
-            "--tune",
-            "cached",
-            "--probe",
-            "nvtx",
-            "--launch",
-            "stream",
-            "--warmup",
-            "1",
-            "--runs",
-            "1",
-        ]
+        watched = [*profile, *WATCHED]
         runs = ["--warmup", "1", "--runs", "1" if host.is_rehearsal else "10"]
         steps.append(Step(f"{name}-profile", [*profile, "--tune", "on", *runs, "--output", RESULT], 20))
         if host.has_tools:

@@ -4,9 +4,10 @@ import sys
 from importlib.metadata import distributions
 from pathlib import Path
 
+from harness import ONCE
 from speed import BERT, DISTILBERT, GPT2, MNIST
 
-from ..host import BART, FLOORLINE, ONCE, TINY, Host
+from ..host import BART, FLOORLINE, TINY, Host
 from ..step import FAULTS, OUT, Step
 
 SCRIPTS = Path(__file__).parents[2]
@@ -61,16 +62,7 @@ def ladder(host: Host) -> list[Step]:
 
 
 def training(host: Host) -> list[Step]:
-    benchmark = [
-        FLOORLINE,
-        "hf-benchmark",
-        "--training",
-        "--env_print",
-        "--batch_sizes",
-        "1",
-        "--sequence_lengths",
-        "8",
-    ]
+    benchmark = f"{FLOORLINE} hf-benchmark --training --env_print --batch_sizes 1 --sequence_lengths 8".split()
     if host.is_cpu:
         return [Step("hf-benchmark", [*benchmark, "--no_cuda", "--models", TINY[BART]], LIMIT_SECONDS)]
     ragged = f"--random-weights --batch 2 --seq 100 --mask ragged {' '.join(ONCE)}"

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from harness import ONCE
 from speed import Work
 
-from ..host import ONCE, Host, name_of
+from ..host import Host, name_of
 from ..step import RESULT, Step
 
 PDL = ("--pdl", "on")
