@@ -16,6 +16,10 @@ Json or_null(const std::optional<Value>& value) {
 
 inline Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
 
+inline std::optional<std::string> unless_empty(std::string_view text) {
+  return text.empty() ? std::nullopt : std::optional<std::string>(text);
+}
+
 // What lies under these keys, or null if one is missing.
 inline const Json& field(const Json& json, const std::string& key, const auto&... deeper) {
   static const Json kNull;

@@ -7,44 +7,43 @@ add_custom_target(floorline_commit BYPRODUCTS ${commit_header}
                   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DHEADER=${commit_header}
                           -P ${PROJECT_SOURCE_DIR}/cmake/WriteCommit.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-file(GLOB parser_sources cli/main.cpp cli/*_options.cpp)
-file(GLOB json_sources report/json_documents.cpp report/profile_json.cpp report/trace*.cpp measure/ceiling_cache.cpp)
-file(GLOB sweep_sources sweep/*.cpp compare/*.cpp results/*.cpp cli/delivery.cpp cli/points.cpp cli/serve.cpp
-     cli/checkpoint_files.cpp cli/copy_result.cpp cli/destinations.cpp cli/file_use.cpp
-     cli/stored.cpp cli/sweep.cpp cli/sweep_saver.cpp cli/swept_work.cpp
-     cli/kernels.cpp cli/kernel_effects.cpp cli/kernel_plugins.cpp
-     cli/kernel_shapes.cpp cli/kernel_workbench.cpp workbench/*.cpp hf_benchmark/*.cpp)
-list(REMOVE_ITEM sources ${parser_sources} ${json_sources} ${sweep_sources})
-add_library(floorline_json OBJECT ${json_sources})
-target_compile_definitions(floorline_json PRIVATE FLOORLINE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(floorline_json PRIVATE floorline_engine)
+file(GLOB input_sources CONFIGURE_DEPENDS input/*.cpp)
+add_library(floorline_input OBJECT ${input_sources})
+target_link_libraries(floorline_input PRIVATE floorline_engine)
 
-add_library(floorline_bench STATIC ${sources} $<TARGET_OBJECTS:floorline_json>)
-add_dependencies(floorline_bench floorline_commit)
+file(GLOB measuring_sources CONFIGURE_DEPENDS result/*.cpp request/*.cpp measure/*.cpp)
+add_library(floorline_measuring STATIC ${measuring_sources} $<TARGET_OBJECTS:floorline_input>)
+add_dependencies(floorline_measuring floorline_commit)
 set_source_files_properties(measure/environment.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # Each commit rebuilds it.
-target_include_directories(floorline_bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_definitions(floorline_bench PUBLIC FLOORLINE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(floorline_bench PUBLIC floorline_engine PRIVATE ${CSV_LIBRARY} ZLIB::ZLIB)
+target_include_directories(floorline_measuring PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(floorline_measuring PUBLIC FLOORLINE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(floorline_measuring PUBLIC floorline_engine PRIVATE ${CSV_LIBRARY} ZLIB::ZLIB)
 
-add_library(floorline_sweeps STATIC ${sweep_sources})
-target_link_libraries(floorline_sweeps PUBLIC floorline_bench PRIVATE ZLIB::ZLIB)
+file(GLOB sources CONFIGURE_DEPENDS report/*.cpp output/*.cpp compare/*.cpp workbench/*.cpp)
+add_library(floorline_bench STATIC ${sources})
+target_link_libraries(floorline_bench PUBLIC floorline_measuring)
 file(GLOB baselines CONFIGURE_DEPENDS python/baselines/*.py)
-floorline_embed(floorline_sweeps baseline_files ${baselines} ${PROJECT_SOURCE_DIR}/examples/train_mnist.py)
-file(GLOB page CONFIGURE_DEPENDS page/*)
-floorline_embed(floorline_sweeps page_files ${page})
+floorline_embed(floorline_bench baseline_files ${baselines} ${PROJECT_SOURCE_DIR}/examples/train_mnist.py)
+file(GLOB page CONFIGURE_DEPENDS report/page/*)
+floorline_embed(floorline_bench page_files ${page})
 
-add_library(floorline_main OBJECT ${parser_sources})
-target_link_libraries(floorline_main PUBLIC floorline_sweeps PRIVATE CLI11::CLI11)
+add_library(floorline_measuring_api OBJECT api/measure.cpp)
+target_link_libraries(floorline_measuring_api PUBLIC floorline_bench)
 
-# These run once, and are slow to optimise. With -O0, the whole program would link to their copies of inline functions.
-foreach(target floorline_main floorline_json floorline_sweeps)
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp nsight/*.cpp hf_benchmark/*.cpp)
+add_library(floorline_main OBJECT ${command_sources})
+target_link_libraries(floorline_main PUBLIC floorline_bench PRIVATE CLI11::CLI11)
+
+# None of this is inside a timed span, and it is slow to optimise. With -O0, the whole program would link to its copies
+# of inline functions.
+foreach(target floorline_measuring floorline_bench floorline_measuring_api floorline_main)
   target_compile_options(${target} PRIVATE -O1)
 endforeach()
 
 if(TARGET floorline_native)
   add_executable(floorline)
   target_link_libraries(floorline PRIVATE floorline_main floorline_native)
+  target_link_libraries(floorline_library PRIVATE floorline_measuring_api)
 endif()
 if(FLOORLINE_HAS_CUDA AND FLOORLINE_TESTS)
   add_executable(floorline-emulated)

@@ -1,24 +1,26 @@
 #pragma once
 
-#include "base/error.h"
-#include "bench/cli/options.h"
+#include "bench/measure/loading.h"
+
+// Each takes a request that is complete, has the library do the work, and prints.
 
 namespace floorline {
 
-// A check that has neither passed nor failed.
-struct Inconclusive : Error {
-  using Error::Error;
-};
+// None if it asked only for help or the version, which have then been printed.
+std::optional<Request> parse_command_line(const std::vector<std::string>& words);
 
-void run_command(const Options& options);
-void tokenize_command(const Options& options);
-void profile_command(const Options& options);
-void bench_command(const Options& options);
-void compare_command(const Options& options);
-void merge_command(const Options& options);
-void report_command(const Options& options);
-void diff_command(const Options& options);
-void kernels_command(const Options& options, KernelAction action);
-void info_command(const Options& options);
+void run_command(const Request& request);
+void run_generation(const Request& request, const LoadedModel& loaded);  // The same, when it generates.
+void tokenize_command(const Request& request);
+void profile_command(const Request& request);
+void sweep_command(const Request& request);
+void merge_command(const Request& request);
+void report_command(const Request& request);
+void diff_command(const Request& request);
+void kernels_command(const Request& request);
+void info_command(const Request& request);
+
+// From here on, a plugin that crashes or calls exit() ends the process with its name, and never with status 0.
+void name_plugins_that_end_the_process();
 
 }  // namespace floorline

@@ -1,16 +1,13 @@
-#include "bench/cli/generate.h"
-
-#include <fmt/core.h>
-
-#include <algorithm>
-
+#include "base/error.h"
+#include "base/format.h"
 #include "base/naming.h"
-#include "bench/cli/console.h"
-#include "bench/cli/effects.h"
-#include "bench/cli/measuring.h"
-#include "bench/cli/plugin_guard.h"
-#include "bench/report/format.h"
-#include "bench/report/text.h"
+#include "base/printable.h"
+#include "bench/cli/commands.h"
+#include "bench/measure/effects.h"
+#include "bench/measure/outputs.h"
+#include "bench/output/console.h"
+#include "bench/report/report.h"
+#include "bench/result/warnings.h"
 #include "engine/answer/answer_json.h"
 #include "weights/safetensors.h"
 
@@ -76,14 +73,15 @@ Tensor whole_texts(const Generator& generator, const std::vector<Ids>& continuat
   return {{rows, length}, ids};
 }
 
-std::string repeated_latency_text(const Options& options, Generator& generator, CpuWait& wait) {
+std::string repeated_latency_text(const Request& request, Generator& generator, CpuWait& wait) {
   generator.keep_needed_passes();
-  Measurement measurement =
-      measure(generator, {.warmup = options.warmup, .runs = options.runs}, options.probe.value_or(Probe::kNone));
+  Runs runs = measure(generator, {.warmup = request.timing.warmup, .runs = request.timing.runs},
+                      request.timing.probe.value_or(Probe::kNone));
   recheck_plugins(generator);
-  if (generator.options().rules.decoding.searches()) measurement.phases.clear();  // No pass of a search gives a token.
-  wait = measurement.conditions.cpu_wait;
-  return latency_text(measurement);
+  if (generator.options().rules.decoding.searches())  // No pass of a search gives a token.
+    runs.measurement.prefill = runs.measurement.decode = std::nullopt;
+  wait = runs.wait;
+  return latency_text(runs.measurement);
 }
 
 // So that the error names the text.
@@ -94,9 +92,9 @@ void check_room(const Texts& texts, const GeneratorOptions& options, const Netwo
 }
 
 // Prints a batch's texts, the first as it comes, and returns their ids.
-std::vector<Ids> generate_and_print(const Options& options, Generator& generator, const Texts& texts, Pace& pace) {
+std::vector<Ids> generate_and_print(const Request& request, Generator& generator, const Texts& texts, Pace& pace) {
   std::optional<LivePrinter> live;
-  if (!options.json) live.emplace(texts, 0, generator.model().network());
+  if (!request.output.json) live.emplace(texts, 0, generator.model().network());
   const CpuWaitMeter meter;
   const Stopwatch watch;
   std::optional<double> first_us;
@@ -120,7 +118,7 @@ std::vector<Ids> generate_and_print(const Options& options, Generator& generator
   };
   for (size_t i = 0; i < continuations.size(); ++i) {
     pace.later_tokens += std::ssize(continuations[i]) - 1;
-    if (options.json) {
+    if (request.output.json) {
       print(continuation_json(continuations[i], texts, i, if_real(*first_us), if_real(latency_us)));
     } else if (i > 0) {
       LivePrinter printer(texts, i, generator.model().network());
@@ -133,37 +131,40 @@ std::vector<Ids> generate_and_print(const Options& options, Generator& generator
 
 }  // namespace
 
-void run_generation(const Options& options, const LoadedModel& loaded) {
+void run_generation(const Request& request, const LoadedModel& loaded) {
   const Network& network = loaded.model->network();
   GeneratorOptions generating =
-      generator_options(generation_file_of(loaded.source, network), network, options.generation());
-  if (options.has_flag("--seed") && generating.sampling.temperature == 0)
+      generator_options(generation_file_of(loaded.source, network), network, request.generation);
+  if (request.given.contains("--seed") && generating.sampling.temperature == 0)
     fail("--seed has no effect: nothing is sampled. Add --temperature, --top-k or --top-p, or leave it out.");
-  if (options.padding == Padding::kCompute) fail("generating drops padding, so it cannot go with --padding compute.");
-  generating.seed = options.seed;
-  generating.launch = options.launch.value_or(Launch::kGraph);
-  Workloads workloads(options, loaded.source, network,
-                      {.texts = options.save_file.empty() ? kPromptsPerBatch : SIZE_MAX,
-                       .new_tokens = generating.room_to_leave(network, options.truncate)});
+  if (request.execution.pass.padding == Padding::kCompute)
+    fail("generating drops padding, so it cannot go with --padding compute.");
+  generating.seed = request.execution.seed;
+  generating.launch = request.execution.launch.value_or(Launch::kGraph);
+  Batching batching = batching_for(request);
+  if (!batching.is_saved) batching.texts = kPromptsPerBatch;
+  batching.new_tokens = generating.room_to_leave(network, request.input.truncate);
+  Workloads workloads(request.input, loaded.source, network, batching);
   Generator generator(loaded.model, generating);
   // A generation is long, so it is repeated for its time only on request.
-  const bool repeats = options.warmup || options.runs || options.probe;
+  const bool repeats = request.timing.warmup || request.timing.runs || request.timing.probe;
   Pace pace{.beams = generating.rules.decoding.search.beams};
-  BatchEffects effects(*loaded.model, options);
+  BatchEffects effects(*loaded.model, request.input);
+  const bool is_emulated = loaded.model->device().info().emulated;
   std::string summary;
   while (const std::optional<Workload> workload = workloads.next()) {
     check_room(workload->texts, generating, network);
     generator.load(workload->batch);
     effects.check(generator, workloads.exhausted());
-    const std::vector<Ids> continuations = generate_and_print(options, generator, workload->texts, pace);
-    if (!options.save_file.empty())
-      write_safetensors(options.save_file, {{"sequences", whole_texts(generator, continuations)}});
-    summary = repeats                        ? repeated_latency_text(options, generator, pace.wait)
-              : loaded.setup.device.emulated ? latency_text({})
-                                             : pace.to_text();
+    const std::vector<Ids> continuations = generate_and_print(request, generator, workload->texts, pace);
+    if (!request.output.save_file.empty())
+      write_safetensors(request.output.save_file, {{"sequences", whole_texts(generator, continuations)}});
+    summary = repeats       ? repeated_latency_text(request, generator, pace.wait)
+              : is_emulated ? latency_text({})
+                            : pace.to_text();
   }
-  options.json ? print_aside(summary) : print(summary);
-  if (!loaded.setup.device.emulated) note_if_busy(pace.wait);
+  request.output.json ? print_aside(summary) : print(summary);
+  if (!is_emulated && pace.wait.is_busy()) note(fmt::format("the time is noisy: {}", kWaitedForProcessor));
 }
 
 }  // namespace floorline

@@ -1,11 +1,15 @@
 #include <fmt/ranges.h>
 
+#include "base/printable.h"
 #include "bench/cli/commands.h"
-#include "bench/cli/console.h"
-#include "bench/cli/effects.h"
-#include "bench/cli/loading.h"
-#include "bench/report/format.h"
-#include "bench/report/json.h"
+#include "bench/measure/ceilings.h"
+#include "bench/measure/effects.h"
+#include "bench/measure/environment.h"
+#include "bench/output/console.h"
+#include "bench/result/describe.h"
+#include "bench/result/json.h"
+#include "engine/runtime/cost.h"
+#include "kernels/nvidia_libraries.h"
 
 namespace floorline {
 namespace {
@@ -32,7 +36,7 @@ std::string machine_text(const Environment& environment, const std::string& why_
   if (!why_no_gpu.empty()) text += fact("gpu", why_no_gpu);
   for (const auto& [name, version] : environment.versions) text += fact(name, version);
   for (const NvidiaLibrary& library : libraries)
-    if (std::ranges::none_of(environment.versions, [&](const auto& known) { return known.first == library.name; }))
+    if (!environment.versions.contains(library.name))
       text += fact(library.name, library.why_missing.empty() ? "found" : library.why_missing);
   if (const std::optional<Ceilings>& ceilings = environment.ceilings)
     text += fact("ceilings", fmt::format("{}, measured on the {} in {} at {}", format_ceilings(*ceilings),
@@ -57,20 +61,38 @@ std::string model_text(const Network& network) {
          (network.labels.empty() ? "" : fact("labels", fmt::to_string(fmt::join(network.labels, ", "))));
 }
 
+std::string info_json(const Environment& environment, const std::string& why_no_gpu,
+                      const std::vector<NvidiaLibrary>& libraries, const Network* network) {
+  Json json = new_document("info", environment);
+  json["why_no_gpu"] = text_or_null(why_no_gpu);
+  for (const auto& [name, why_missing] : libraries) json["why_no_" + name] = text_or_null(why_missing);
+  if (network)
+    json["model"] = {{"model_type", network->model_type},      {"head", name_in(kHeadNames, network->head)},
+                     {"params", count_params(network->graph)}, {"vocabulary", network->vocabulary.value},
+                     {"max_length", network->positions.value}, {"labels", network->labels}};
+  if (network && network->images) {
+    const auto [channels, height, width] = network->images->shape;
+    json["model"]["image"] = {channels, height, width};
+  }
+  return to_text(json, 1);
+}
+
 }  // namespace
 
-void info_command(const Options& options) {
-  const auto [device, why_no_gpu, passed_over_gpu] = choose_device(options.device, options.threads);
-  check_effects_on(device->info(), options);
+void info_command(const Request& request) {
+  const auto [device, why_no_gpu, passed_over_gpu] = choose_device(request.execution.device, request.execution.threads);
+  check_effects_on(device->info(), request);
   std::optional<LoadedModel> loaded;
-  if (!options.models.empty()) loaded = load_model(options.models.front(), device, options);
+  if (!request.models.empty()) loaded = announce_model(request, device);
   const Network* network = loaded ? &loaded->model->network() : nullptr;
 
-  const Environment environment = describe_environment(*device, options.command_line, ceilings_of(*device, options));
+  const Environment environment =
+      describe_environment(*device, request.command_line,
+                           CeilingKeeper(*device, request.precision(), note).current(request.timing.remeasure));
   const std::vector<NvidiaLibrary> libraries = find_nvidia_libraries();
-  print(options.json ? info_json(environment, why_no_gpu, libraries, network)
-                     : machine_text(environment, why_no_gpu, libraries, options.precision) +
-                           (network ? model_text(*network) : ""));
+  print(request.output.json ? info_json(environment, why_no_gpu, libraries, network)
+                            : machine_text(environment, why_no_gpu, libraries, request.precision()) +
+                                  (network ? model_text(*network) : ""));
 }
 
 }  // namespace floorline

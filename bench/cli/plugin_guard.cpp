@@ -1,15 +1,10 @@
-#include "bench/cli/plugin_guard.h"
-
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
-#include <set>
 
-#include "base/error.h"
+#include "bench/cli/commands.h"
 #include "kernels/workbench/plugin_call.h"
-#include "kernels/workbench/repeated_calls.h"
-#include "kernels/workbench/shape_text.h"
 
 namespace floorline {
 namespace {
@@ -42,21 +37,6 @@ void on_plugin_crash(int signal) {
 void name_plugins_that_end_the_process() {
   if (std::atexit(on_plugin_exit) != 0 || std::at_quick_exit(on_plugin_exit) != 0) throw std::bad_alloc();
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP}) std::signal(signal, on_plugin_crash);
-}
-
-void recheck_plugins(const Runner& runner) {
-  std::set<std::string> checked;
-  for (const Phase& phase : runner.phases()) {
-    const Plan& plan = phase.plan();
-    for (size_t i = 0; i < plan.steps.size(); ++i) {
-      const Kernel& kernel = plan.steps[i].kernel;
-      const Op& op = plan.graph.nodes[i].op;
-      if (kernel.origin != Origin::kPlugin || !checked.insert(shape_key(op)).second) continue;
-      if (const auto fault = find_fault_after_use(op, kernel, runner.model().device()))
-        fail("variant \"{}\" cannot run {} {}: {}. Choose another with --kernels.", kernel.name, name_of(op),
-             shape_text(op), *fault);
-    }
-  }
 }
 
 }  // namespace floorline

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
+#include "base/format.h"
+#include "base/printable.h"
 #include "bench/cli/commands.h"
-#include "bench/cli/console.h"
-#include "bench/cli/inputs.h"
-#include "bench/report/format.h"
+#include "bench/output/console.h"
 #include "engine/answer/answer_json.h"
 
 namespace floorline {
@@ -24,17 +24,17 @@ std::string encoding_text(const Encoding& encoding, const Tokenizer& tokenizer) 
 
 }  // namespace
 
-void tokenize_command(const Options& options) {
-  const ModelSource source(options.models.front(), show_download);
+void tokenize_command(const Request& request) {
+  const ModelSource source(request.models.front(), show_download);
   const SentenceFolder* folder = source.sentence_folder();
   const TextFormat format = folder && folder->supported_head() ? folder->text_format() : TextFormat();
-  const std::string prompt = choose_prompt(format, options.prompt_name);
+  const std::string prompt = choose_prompt(format, request.input.prompt_name);
   const std::unique_ptr<Tokenizer> tokenizer = load_tokenizer(source, format);
-  const std::unique_ptr<TextReader> reader = open_texts(options);
+  const std::unique_ptr<TextReader> reader = open_texts(request.input);
   while (std::optional<TextInput> input = reader->next()) {
     input->text.insert(0, prompt);
     const Encoding encoding = encode(*tokenizer, *input);
-    print(options.json ? encoding_json(encoding, *tokenizer) : encoding_text(encoding, *tokenizer));
+    print(request.output.json ? encoding_json(encoding, *tokenizer) : encoding_text(encoding, *tokenizer));
   }
 }
 

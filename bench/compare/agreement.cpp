@@ -1,6 +1,5 @@
 #include "bench/compare/agreement.h"
 
-#include <cmath>
 #include <cstring>
 
 #include "base/error.h"
@@ -91,17 +90,18 @@ OutputsCompared compare_outputs(const std::filesystem::path& ours, const std::fi
   return compared;
 }
 
-std::optional<LayerCompared> find_differing_layer(const std::filesystem::path& ours,
-                                                  const std::filesystem::path& theirs,
-                                                  const std::vector<std::string>& order, const Batch& batch,
-                                                  double bound) {
+std::optional<DifferingLayer> find_differing_layer(const std::filesystem::path& ours,
+                                                   const std::filesystem::path& theirs,
+                                                   const std::vector<std::string>& order, const Batch& batch,
+                                                   double bound) {
   const SafetensorsFile our_file(ours), their_file(theirs);
   for (const std::string& name : order) {
     const auto found = our_file.tensors().find(name);
     const TensorView& expected = their_file.tensors().at(name);
     if (found == our_file.tensors().end() || found->second.shape != expected.shape) continue;
     const Difference difference = difference_of(found->second, expected, mask_of(name, expected.shape, batch));
-    if (!difference.is_within(bound)) return LayerCompared{name, difference};
+    if (!difference.is_within(bound))
+      return DifferingLayer{name, if_finite(difference.max_abs), if_finite(difference.relative)};
   }
   return std::nullopt;
 }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cmath>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "bench/result/comparison.h"
 #include "engine/runtime/batch.h"
 
 namespace floorline {
@@ -29,15 +31,14 @@ struct OutputsCompared {
 OutputsCompared compare_outputs(const std::filesystem::path& ours, const std::filesystem::path& theirs,
                                 const Batch& batch);
 
-struct LayerCompared {
-  std::string name;
-  Difference difference;
-};
+inline std::optional<double> if_finite(double error) {
+  return std::isfinite(error) ? std::optional(error) : std::nullopt;
+}
 
 // Of the modules that both files have, the first in `order` that is not within the bound.
-std::optional<LayerCompared> find_differing_layer(const std::filesystem::path& ours,
-                                                  const std::filesystem::path& theirs,
-                                                  const std::vector<std::string>& order, const Batch& batch,
-                                                  double bound);
+std::optional<DifferingLayer> find_differing_layer(const std::filesystem::path& ours,
+                                                   const std::filesystem::path& theirs,
+                                                   const std::vector<std::string>& order, const Batch& batch,
+                                                   double bound);
 
 }  // namespace floorline

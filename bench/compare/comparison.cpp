@@ -1,11 +1,9 @@
-#include "bench/compare/comparison.h"
-
-#include <algorithm>
-
+#include "base/error.h"
 #include "bench/compare/agreement.h"
 #include "bench/compare/ladder_sides.h"
-#include "bench/measure/statistics.h"
-#include "bench/report/json_parts.h"
+#include "bench/compare/rounds.h"
+#include "bench/compare/sides.h"
+#include "bench/result/json.h"
 #include "kernels/cpu/control_group.h"
 
 namespace floorline {
@@ -15,87 +13,45 @@ constexpr double kNoisyInterval = 0.10;  // From the value to the further end, a
 constexpr double kShareLoading = 0.35;   // Of the time that a point takes, roughly.
 constexpr double kShareInRounds = 0.5;
 
-Rounds time_sides(Contest& contest, const Job& job, const ComparisonOptions& options) {
-  RoundOptions rounds = options.rounds;
-  rounds.timeout_seconds = contest.timeout_seconds();
-  rounds.on_progress = [&](double share, std::string_view doing) {
-    job.on_progress(kShareLoading + kShareInRounds * share, doing);
-  };
-  rounds.was_throttled = [&, group = cpu::ControlGroup(), before = int64_t{0}]() mutable {
-    Side& ours = contest.floorline();
-    if (!ours.is_in()) throw Error(ours.failure);
-    const int64_t throttles = group.times_throttled();
-    return std::exchange(before, throttles) != throttles ||
-           (options.on_gpu && contest.ask(ours, {{"do", "clocks"}}).at("throttled").get<bool>());
-  };
-  const auto gauge_machine = [&] { contest.ask(contest.floorline(), {{"do", "gauge"}}); };
-  gauge_machine();
-  const Rounds taken = take_rounds(contest.sides(), rounds);
-  gauge_machine();
-  return taken;
-}
-
-Json times_of(const Side& side) {
+SideResult result_of(const Side& side, const Side* ours) {
+  SideResult result = side;
+  result.compile_us = side.ready.compile_us;
+  result.versions = side.ready.versions;
+  result.remark = side.ready.remark;
+  if (side.samples_by_round.empty()) return result;
   std::vector<double> samples;
   for (const std::vector<double>& round : side.samples_by_round)
     samples.insert(samples.end(), round.begin(), round.end());
-  const Json wait_share = samples.empty() ? Json() : Json(summarize(side.cpu_wait_shares).median);
-  return {{"latency_us", samples_json(samples)},
-          {"cpu_wait_share", wait_share},
-          {"noisy", wait_share > kBusyWaitShare},
-          {"round_medians_us", samples.empty() ? Json() : Json(side.times().rounds)},
-          {"warmup_runs", side.warmup_runs}};
+  result.latency_us = Latency::of(samples);
+  result.round_medians_us = side.times().rounds;
+  result.cpu_wait_share = summarize(side.cpu_wait_shares).median;
+  result.noisy = result.cpu_wait_share > kBusyWaitShare;
+  if (!ours) return result;
+  const auto [value, low, high] = result.ratio.emplace((side.times() / ours->times()).estimate());
+  result.noisy |= std::max(high - value, value - low) > kNoisyInterval * value;
+  return result;
 }
 
-Json side_json(const Side& side, const Side& ours) {
-  Json json{{"name", side.name}, {"error", text_or_null(side.failure)}};
-  json.update(times_of(side));
-  for (const char* key : {"max_abs_error", "relative_error", "agrees", "other_tokens", "device_us", "peak_bytes"})
-    json[key] = side.is_in() ? field(side.findings, key) : Json();
-  json.update({{"compile_us", field(side.loaded, "compile_us")},
-               {"versions", field(side.loaded, "versions")},
-               {"remark", field(side.loaded, "remark")},
-               {"ratio", nullptr}});
-  if (!side.samples_by_round.empty()) {
-    const auto [value, low, high] = (side.times() / ours.times()).estimate();
-    json["ratio"] = {{"value", value}, {"low", low}, {"high", high}};
-    if (std::max(high - value, value - low) > kNoisyInterval * value) json["noisy"] = true;
-  }
-  return json;
-}
-
-// The ladder needs both of PyTorch's rungs.
-std::vector<std::string> modes_to_run(const ComparisonOptions& options) {
-  std::vector<std::string> modes = options.against;
-  if (options.ladder && options.on_gpu && std::ranges::count(modes, "eager") > std::ranges::count(modes, "cuda-graph"))
-    modes.emplace_back("cuda-graph");
-  return modes;
-}
-
-class Comparison {
+class PointComparison {
  public:
-  Comparison(const Job& job, const ComparisonOptions& options) : job_(job), options_(options), contest_(job, options) {}
+  explicit PointComparison(const Job& job) : job_(job), asked_(job.request.baselines), sides_(job) {}
 
-  Json run() {
+  Measurement run() {
     load_sides();
-    const Rounds rounds = options_.is_emulated ? Rounds{} : time_sides(contest_, job_, options_);
-    if (options_.on_gpu && !options_.is_emulated) time_on_device();
-
+    if (!job_.is_emulated()) time_sides();
+    if (job_.on_gpu() && !job_.is_emulated()) time_on_device();
     job_.on_progress(kShareLoading + kShareInRounds, "profiling");
-    Json result = contest_.profile(contest_.floorline()).at("result");
-    result["probed_cpu_wait_share"] = field(result, "cpu_wait_share");
-    result.update(times_of(contest_.floorline()));
-    result.update({{"compile_us", contest_.floorline().loaded.at("compile_us")},
-                   {"rounds", rounds.count},
-                   {"confidence", rounds.count > 0 ? Json(confidence_of(rounds.count)) : Json()},
-                   {"throttled_rounds", rounds.throttled},
-                   {"keeps_throttled_rounds", rounds.keeps_throttled}});
-    add_ladder(result);
-    if (options_.backward) measure_memory();
-    if (options_.trace_folder) write_traces();
-    add_sides(result);
-    add_agreement(result);
-    return result;
+    auto measurement = read_as<Measurement>(sides_.profile(sides_.floorline()));
+    take_times_of_rounds(measurement);
+    add_ladder();
+    if (job_.request.trains()) measure_memory();
+    if (job_.request.tracing.folder) write_traces(*job_.request.tracing.folder);
+    for (const Side* side : baselines_) found_.baselines.push_back(result_of(*side, &sides_.floorline()));
+    if (ladder_)
+      for (const Side* side : ladder_->floorline_rungs()) found_.rungs.push_back(result_of(*side, &sides_.floorline()));
+    add_agreement();
+    measurement.comparison = std::move(found_);
+    return measurement;
   }
 
  private:
@@ -105,13 +61,49 @@ class Comparison {
   }
 
   void load_sides() {
-    const std::vector<std::string> modes = modes_to_run(options_);
+    std::vector<std::string> modes = asked_.against;
+    if (asked_.ladder && job_.on_gpu() && std::ranges::count(modes, "eager") > std::ranges::count(modes, "cuda-graph"))
+      modes.emplace_back("cuda-graph");  // The ladder needs both of PyTorch's rungs.
     for (const std::string& mode : modes) {
       job_.on_progress(kShareLoading * baselines_.size() / modes.size(), "preparing " + mode);
-      baselines_.push_back(&contest_.add_baseline(mode));
+      baselines_.push_back(&sides_.add_baseline(mode));
     }
-    if (Side* eager = find("eager"); options_.ladder && eager && eager->is_in())
-      ladder_.emplace(contest_, *eager, options_.on_gpu ? find("cuda-graph") : nullptr);
+    if (Side* eager = find("eager"); asked_.ladder && eager && !eager->error)
+      ladder_.emplace(sides_, *eager, job_.on_gpu() ? find("cuda-graph") : nullptr);
+  }
+
+  void time_sides() {
+    const Side& ours = sides_.floorline();
+    const auto was_throttled = [&, group = cpu::ControlGroup(), before = int64_t{0}]() mutable {
+      if (ours.error) throw Error(*ours.error, ours.error_kind);
+      const int64_t throttles = group.times_throttled();
+      return std::exchange(before, throttles) != throttles ||
+             (job_.on_gpu() && sides_.ask(ours, {{"do", "clocks"}}).at("throttled").get<bool>());
+    };
+    const auto on_progress = [&](double share, std::string_view doing) {
+      job_.on_progress(kShareLoading + kShareInRounds * share, doing);
+    };
+    sides_.ask(ours, {{"do", "gauge"}});
+    const Samples rounds =
+        take_rounds(sides_.all(), {asked_.rounds, job_.request.timing.runs, job_.request.timing.warmup,
+                                   job_.timeout_seconds(), was_throttled, on_progress});
+    sides_.ask(ours, {{"do", "gauge"}});
+    found_.rounds = std::ssize(rounds.kept);
+    found_.confidence = confidence_of(rounds.kept.size());
+    found_.throttled_rounds = rounds.throttled_runs;
+    found_.keeps_throttled_rounds = rounds.keeps_throttled;
+  }
+
+  // The latency is that of the rounds. The other times stay those of the profile.
+  void take_times_of_rounds(Measurement& measurement) {
+    SideResult ours = result_of(sides_.floorline(), nullptr);
+    found_.compile_us = ours.compile_us;
+    if (job_.is_emulated()) return;
+    found_.round_medians_us = std::move(ours.round_medians_us);
+    found_.probed_cpu_wait_share = std::exchange(measurement.cpu_wait_share, *ours.cpu_wait_share);
+    measurement.latency_us = std::move(ours.latency_us);
+    measurement.noisy = ours.noisy;
+    measurement.warmup_runs = ours.warmup_runs;
   }
 
   // ONNX Runtime has a stream of its own, which PyTorch's events do not see.
@@ -119,77 +111,62 @@ class Comparison {
     for (Side* side : baselines_) {
       if (side->name == "floorline" || side->name.starts_with("onnxruntime")) continue;
       side->attempt([&] {
-        const Json timed = contest_.ask(*side, {{"do", "time_on_device"}, {"runs", side->samples_by_round[0].size()}});
-        side->findings["device_us"] = summary_json(summarize(timed.at("samples")));
+        const size_t runs = side->samples_by_round[0].size();
+        side->device_us = summarize(sides_.ask(*side, {{"do", "time_on_device"}, {"runs", runs}}).at("samples"));
       });
     }
   }
 
   void measure_memory() {
     for (Side* side : baselines_)
-      side->attempt([&] { side->findings["peak_bytes"] = contest_.ask(*side, {{"do", "memory"}}).at("peak_bytes"); });
+      side->attempt([&] { read_into(sides_.ask(*side, {{"do", "memory"}}).at("peak_bytes"), side->peak_bytes); });
   }
 
-  void add_ladder(Json& result) {
-    result.update({{"ladder", nullptr}, {"why_no_ladder", nullptr}});
+  void add_ladder() {
     try {
-      if (!options_.ladder) fail("--ladder is off.");
-      if (options_.is_emulated) fail("an emulated GPU has no times.");
+      if (!asked_.ladder) fail("--ladder is off.");
+      if (job_.is_emulated()) fail("an emulated GPU has no times.");
       if (!ladder_) fail("it needs a time for eager.");
-      result["ladder"] = ladder_->measure();
+      found_.ladder = ladder_->measure();
     } catch (const Error& error) {
-      result["why_no_ladder"] = error.what();
+      found_.why_no_ladder = error.what();
     }
   }
 
-  void write_traces() {
+  void write_traces(const std::filesystem::path& folder) {
     job_.on_progress(1, "tracing");
-    contest_.ask(contest_.floorline(), {{"do", "trace"}, {"folder", *options_.trace_folder / "floorline"}});
+    const auto trace = [&](const Side& side) { sides_.ask(side, {{"do", "trace"}, {"folder", folder / side.name}}); };
+    trace(sides_.floorline());
     for (Side* side : baselines_)
-      if (side->name != "floorline")
-        side->attempt([&] { contest_.ask(*side, {{"do", "trace"}, {"folder", *options_.trace_folder / side->name}}); });
+      if (side->name != "floorline") side->attempt([&] { trace(*side); });
   }
 
-  void add_sides(Json& result) {
-    result.update({{"baselines", Json::array()}, {"rungs", Json::array()}});
-    for (const Side* side : baselines_) result["baselines"].push_back(side_json(*side, contest_.floorline()));
-    if (!ladder_) return;
-    for (const Side* side : ladder_->floorline_rungs())
-      result["rungs"].push_back(side_json(*side, contest_.floorline()));
-  }
-
-  // floorline's own error is that between it and the first baseline to have one.
-  void add_agreement(Json& result) {
-    const auto first = std::ranges::find_if(
-        baselines_, [](const Side* side) { return side->is_in() && side->findings.contains("agrees"); });
-    const Json findings = first == baselines_.end() ? Json() : (*first)->findings;
-    const bool agrees = std::ranges::none_of(
-        contest_.sides(), [](const Side* side) { return side->is_in() && field(side->findings, "agrees") == false; });
-    result.update({{"max_abs_error", field(findings, "max_abs_error")},
-                   {"relative_error", field(findings, "relative_error")},
-                   {"error_bound", error_bound(job_.precision, options_.backward)},
-                   {"agrees", agrees ? field(findings, "agrees") : Json(false)},
-                   {"first_differing_layer", nullptr},
-                   {"why_no_differing_layer", nullptr}});
-    if (agrees || !options_.python) return;
+  void add_agreement() {
+    const auto first = std::ranges::find_if(baselines_, [](const Side* side) { return side->agrees.has_value(); });
+    if (first != baselines_.end()) static_cast<Agreement&>(found_) = **first;
+    found_.error_bound = error_bound(job_.request.precision(), job_.request.trains());
+    if (std::ranges::none_of(sides_.all(), [](const Side* side) { return side->agrees == false; })) return;
+    found_.agrees = false;
+    if (!job_.python) return;
     job_.on_progress(1, "looking for the first layer that differs");
     try {
-      result["first_differing_layer"] = contest_.first_differing_layer();
-      if (result["first_differing_layer"].is_null()) fail("in a forward pass, every module's output is eager's.");
+      found_.first_differing_layer = sides_.first_differing_layer();
+      if (!found_.first_differing_layer) fail("in a forward pass, every module's output is eager's.");
     } catch (const Error& error) {
-      result["why_no_differing_layer"] = error.what();
+      found_.why_no_differing_layer = error.what();
     }
   }
 
   const Job& job_;
-  const ComparisonOptions& options_;
-  Contest contest_;
+  const Baselines& asked_;
+  Sides sides_;
   std::vector<Side*> baselines_;
   std::optional<LadderSides> ladder_;
+  Comparison found_;
 };
 
 }  // namespace
 
-Json compare_point(const Job& job, const ComparisonOptions& options) { return Comparison(job, options).run(); }
+Measurement compare_point(const Job& job) { return PointComparison(job).run(); }
 
 }  // namespace floorline

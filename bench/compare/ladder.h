@@ -1,39 +1,9 @@
 #pragma once
 
-#include <array>
-#include <optional>
-#include <string_view>
-
-#include "bench/compare/series.h"
+#include "base/json_mapping.h"
+#include "bench/result/result.h"
 
 namespace floorline {
-
-// The parts of PyTorch eager's time, from the top. They add up to it.
-enum Part {
-  kFramework,
-  kLaunch,
-  kKernelDifference,
-  kMissingFusion,
-  kKernelChoice,
-  kPadding,
-  kDistanceToFloor,
-  kFloor,
-  kParts
-};
-
-struct PartName {
-  std::string_view key;
-  std::string_view words;
-};
-
-inline constexpr std::array<PartName, kParts> kPartNames{{{"framework", "framework overhead"},
-                                                          {"launch", "launch overhead"},
-                                                          {"kernel_difference", "kernel difference"},
-                                                          {"missing_fusion", "missing fusion"},
-                                                          {"kernel_choice", "kernel choice"},
-                                                          {"padding", "padding"},
-                                                          {"distance_to_floor", "distance to the floor"},
-                                                          {"floor", "floor"}}};
 
 // Each differs from the one before it in one thing.
 struct Rungs {
@@ -52,9 +22,34 @@ struct Rungs {
   const Series& floorline() const { return skips_padding ? lowest() : chosen; }
 };
 
-// A CPU has no launch part. A part may be negative, and is left so.
-using Ladder = std::array<std::optional<Estimate>, kParts>;
+ByPart<Estimate> climb_down(const Rungs& rungs);
 
-Ladder climb_down(const Rungs& rungs);
+// One of PyTorch's modules, without its children. On a GPU, `outside_us` is the time that it leaves the device idle.
+struct BaselineModule {
+  std::string name;
+  std::optional<std::string> range;
+  double compute_us = 0, outside_us = 0, backward_compute_us = 0, backward_outside_us = 0;
+  double op_calls = 0, kernels = 0, saved_bytes = 0;
+};
+
+struct BaselineProfile {
+  int64_t op_calls = 0, all_op_calls = 0, kernels = 0;
+  std::map<std::string, int64_t> kernel_names;
+  std::vector<double> outside_shares;
+  std::vector<BaselineModule> modules;
+};
+
+void map_keys(JsonKeys& keys, BaselineProfile& value);
+
+struct RungProfiles {
+  BaselineProfile eager;
+  Pass unfused, fused, chosen;
+  Pass lowest;  // Without the padding, if there is any.
+};
+
+// A profile gives only shares: each rung's are applied to its unprofiled time, so that the modules add up to the
+// ladder. Launch overhead goes by the number of launches, and the floors are the steps', with their activations.
+std::vector<LadderLayer> ladder_by_layer(const Rungs& rungs, const ByPart<Estimate>& parts,
+                                         const RungProfiles& profiles);
 
 }  // namespace floorline

@@ -1,7 +1,7 @@
-#include "bench/compare/padding.h"
-
 #include <algorithm>
 #include <numeric>
+
+#include "bench/compare/ladder_sides.h"
 
 namespace floorline {
 namespace {

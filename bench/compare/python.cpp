@@ -4,76 +4,65 @@
 
 #include <fstream>
 
+#include "base/embedded_file.h"
 #include "base/environment_variables.h"
 #include "base/error.h"
+#include "base/json_mapping.h"
+#include "base/process.h"
 #include "base/whole_file.h"
-#include "bench/cli/process.h"
-#include "bench/compare/modes.h"
-#include "bench/embedded.h"
+#include "bench/request/modes.h"
 
 namespace floorline {
+
+std::span<const EmbeddedFile> baseline_files();  // cmake/Embed.cmake defines it.
+
 namespace {
 
 namespace fs = std::filesystem;
 
 constexpr double kLookingSeconds = 30;
 constexpr const char* kPackages = "torch, transformers and safetensors";
-constexpr const char* kOldest = "torch 2.4 and transformers 4.45";
 
 // It imports none of them, which would take seconds.
 constexpr const char* kLookForPackages = R"(
 import sys
 del sys.path[0]
-import importlib.util, json, os, re
+import importlib.util, json, os, platform, re
 found = sys.version_info >= (3, 10) and all(map(importlib.util.find_spec, ["torch", "transformers", "safetensors"]))
-too_old = []
+versions = {"python": platform.python_version()}
 if found:
     from importlib.metadata import distributions
-    for name, oldest in (("torch", [2, 4]), ("transformers", [4, 45])):
-        version = next((package.version for package in distributions(name=name)), None)
-        if version and list(map(int, re.findall(r"\d+", version))) < oldest:
-            too_old.append(name + " " + version)
-os.write(3, json.dumps({"found": found, "too_old": " and ".join(too_old)}).encode() + b"\n")
+    for package in distributions():
+        versions.setdefault(str(package.name).lower(), str(package.version))
+too_old = [name + " " + versions[name] for name, oldest in (("torch", [2, 4]), ("transformers", [4, 45]))
+           if name in versions and list(map(int, re.findall(r"\d+", versions[name]))) < oldest]
+os.write(3, json.dumps({"found": found, "too_old": " and ".join(too_old), "versions": versions}).encode() + b"\n")
 os.read(3, 99)
-)";
-
-constexpr const char* kListVersions = R"(
-import sys
-del sys.path[0]
-import importlib.metadata, json, os, platform
-prefixes, found = tuple(json.loads(os.read(3, 999))["prefixes"]), {"python": platform.python_version()}
-for package in importlib.metadata.distributions():
-    if (name := str(package.name).lower()).startswith(prefixes) or name in ("torch", "transformers"):
-        found.setdefault(name, package.version)
-os.write(3, json.dumps({"versions": found}, sort_keys=True).encode() + b"\n")
-os.read(3, 1)
 )";
 
 // Null if it does not say.
 Json look_for_packages(const fs::path& program, const fs::path& scratch) {
   try {
-    Worker python({.program = program, .arguments = {program, "-c", kLookForPackages}}, scratch);
+    Worker python({.file = program, .arguments = {program, "-c", kLookForPackages}}, scratch);
     return python.ask(Json::object(), kLookingSeconds);
   } catch (const Error&) {
     return {};
   }
 }
 
-fs::path check_given(const std::string& given, const fs::path& scratch) {
+fs::path check_given(const std::string& given, const fs::path& scratch, Json& packages) {
   std::error_code absent;
   const fs::path named = fs::is_directory(given, absent) ? fs::path(given) / "bin/python" : fs::path(given);
   const fs::path program = named.has_parent_path() ? named : find_program(named, first_set({"PATH"})).value_or(named);
   if (access(program.c_str(), X_OK) != 0) fail("--python: {} is not a program that can be run.", program.string());
-  const Json packages = look_for_packages(program, scratch);
+  packages = look_for_packages(program, scratch);
   if (field(packages, "found") == false)
     fail("--python: {} must be Python 3.10 or later, with {}. Install them with its pip.", given, kPackages);
-  if (const std::string old = text_at(packages, "too_old"); !old.empty())
-    fail("--python: {} has {}, and the oldest that work are {}. Upgrade with its pip.", given, old, kOldest);
   return program;
 }
 
 // One that is too old is not passed over, as the next one's PyTorch would not be the user's.
-fs::path find_python(const fs::path& scratch) {
+fs::path find_python(const fs::path& scratch, Json& packages) {
   std::vector<fs::path> candidates;
   for (const fs::path& environment : {first_path({"VIRTUAL_ENV"}), first_path({"FLOORLINE_VENV"}),
                                       fs::read_symlink("/proc/self/exe").replace_filename("venv")})
@@ -81,12 +70,8 @@ fs::path find_python(const fs::path& scratch) {
   for (const char* name : {"python3", "python"})
     if (const std::optional<fs::path> found = find_program(name, first_set({"PATH"}))) candidates.push_back(*found);
   for (const fs::path& candidate : candidates) {
-    const Json packages = look_for_packages(candidate, scratch);
-    if (field(packages, "found") != true) continue;
-    if (const std::string old = text_at(packages, "too_old"); !old.empty())
-      fail("{} has {}, and the oldest that work are {}. Upgrade with its pip, or name another with --python.",
-           candidate.string(), old, kOldest);
-    return candidate;
+    packages = look_for_packages(candidate, scratch);
+    if (field(packages, "found") == true) return candidate;
   }
   fail(
       "no Python with {} was found. Install them with pip, or name one with --python. In a checkout, \"scripts/run "
@@ -97,43 +82,61 @@ fs::path find_python(const fs::path& scratch) {
 }  // namespace
 
 Python::Python(const std::string& given, const fs::path& scratch, OnOutput on_output)
-    : program_(given.empty() ? find_python(scratch) : check_given(given, scratch)),
+    : program_(given.empty() ? find_python(scratch, packages_) : check_given(given, scratch, packages_)),
       sources_(scratch / "python"),
       on_output_(std::move(on_output)) {
+  if (const std::string old = text_at(packages_, "too_old"); !old.empty())
+    fail("{} has {}, and the oldest that work are torch 2.4 and transformers 4.45. Upgrade with its pip{}.",
+         given.empty() ? program_.string() : "--python: " + given, old,
+         given.empty() ? ", or name another with --python" : "");
   make_folder(sources_ / "baselines");
   for (const auto& [name, text] : baseline_files())
     write_file(sources_ / (name == "train_mnist.py" ? "" : "baselines") / name, text);
 }
 
 // ONNX Runtime's package has a name for each device, and its exporter's version decides its graph.
-Json Python::versions(const std::vector<std::string>& modes) const {
-  Json prefixes = Json::array();
-  for (const std::string& mode : modes) {
-    if (mode.starts_with("onnxruntime")) prefixes.push_back("onnx");
-    if (find_mode(mode)->is_compiled) prefixes.push_back("triton");
-  }
-  try {
-    Worker python({.program = program_, .arguments = {program_, "-c", kListVersions}}, sources_.parent_path());
-    return field(python.ask({{"prefixes", prefixes}}, kLookingSeconds), "versions");
-  } catch (const Error&) {
-    return {};  // Each baseline's row will say what is wrong with this Python.
-  }
+std::optional<Versions> Python::versions(const std::vector<std::string>& modes) const {
+  const auto is_run = [&](const std::string& package) {
+    return package == "python" || package == "torch" || package == "transformers" ||
+           std::ranges::any_of(modes, [&](const std::string& mode) {
+             return (mode.starts_with("onnxruntime") && package.starts_with("onnx")) ||
+                    (find_mode(mode)->is_compiled && package.starts_with("triton"));
+           });
+  };
+  auto versions = read_as<std::optional<Versions>>(field(packages_, "versions"));
+  if (versions) std::erase_if(*versions, [&](const auto& entry) { return !is_run(entry.first); });
+  return versions;
 }
 
 // The sources take the current folder's place on the module path. The mode is there for ps to show.
-WorkerCommand Python::command(std::string_view mode, int threads) const {
-  return {.program = program_,
+Program Python::command(std::string_view mode, int threads) const {
+  return {.file = program_,
           .arguments = {program_, "-c", "import sys; sys.path[0] = sys.argv[1]; import baselines.__main__", sources_,
                         std::string(mode)},
           .variables = {fmt::format("OMP_NUM_THREADS={}", threads), fmt::format("MKL_NUM_THREADS={}", threads),
-                        "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE=0", "HF_HUB_OFFLINE=1"},
-          .on_output = on_output_};
+                        "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE=0", "HF_HUB_OFFLINE=1"}};
 }
 
 std::unique_ptr<Worker> Python::fork_for(const Json& load, double limit_seconds, const fs::path& scratch) {
-  if (!importer_ || importer_->has_ended())
-    importer_.emplace(command("importer", load.at("threads")), sources_.parent_path());
+  if (!importer_ || importer_->process().has_ended())
+    importer_.emplace(command("importer", load.at("threads")), sources_.parent_path(), on_output_);
   return std::make_unique<Worker>(*importer_, load, limit_seconds, scratch);
+}
+
+Json baseline_message(std::string_view mode, const Request& request, const Environment& environment,
+                      const fs::path& inputs, const Json& outputs) {
+  const bool on_gpu = environment.device.kind == DeviceKind::kCuda && !environment.device.emulated;
+  return {{"do", "load"},
+          {"mode", mode},
+          {"dtype", name_in(kPrecisionNames, request.precision())},
+          {"device", on_gpu ? fmt::format("cuda:{}", request.execution.device.gpu) : "cpu"},
+          {"threads", request.execution.threads > 0 ? request.execution.threads : environment.cpu.threads},
+          {"backward", request.trains()},
+          {"dropout", request.execution.dropout},
+          {"new_tokens", request.new_tokens()},
+          {"inputs", inputs},
+          {"outputs", outputs},
+          {"scratch", inputs.parent_path()}};
 }
 
 }  // namespace floorline

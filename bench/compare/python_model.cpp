@@ -1,8 +1,7 @@
-#include "bench/compare/python_model.h"
-
 #include <algorithm>
 
 #include "base/whole_file.h"
+#include "bench/compare/python.h"
 #include "weights/safetensors.h"
 
 namespace floorline {

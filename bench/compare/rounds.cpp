@@ -1,10 +1,12 @@
 #include "bench/compare/rounds.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "bench/measure/sampling.h"
-#include "bench/measure/statistics.h"
+#include "bench/result/statistics.h"
 
 namespace floorline {
 namespace {
@@ -52,23 +54,14 @@ void take_turn(Side& side, double run_us, int runs, const RoundOptions& options)
   const int warmup = run_us > kLongRunUs ? 0 : runs_in(kTurnWarmupUs, run_us);
   const double limit_seconds =
       std::min(options.timeout_seconds, kTurnPatienceSeconds) + kTurnPatienceFactor * (warmup + runs) * run_us / 1e6;
+  const CpuWaitMeter meter(side.worker->process().id());
   side.samples_by_round.push_back(time_runs(side, warmup, runs, limit_seconds));
-  side.cpu_wait_shares.push_back(side.worker->cpu_wait_share());
-}
-
-Rounds drop_throttled(std::span<Side* const> sides, const std::vector<bool>& is_throttled) {
-  const int count = std::ssize(is_throttled),
-            throttled = static_cast<int>(std::count(is_throttled.begin(), is_throttled.end(), true));
-  if (keeps_throttled(throttled, count)) return {.count = count, .throttled = throttled, .keeps_throttled = true};
-  for (Side* side : sides)
-    for (int round = std::ssize(side->samples_by_round) - 1; round >= 0; --round)
-      if (is_throttled[round]) side->samples_by_round.erase(side->samples_by_round.begin() + round);
-  return {.count = count - throttled, .throttled = throttled};
+  side.cpu_wait_shares.push_back(meter.so_far().share());
 }
 
 }  // namespace
 
-Rounds take_rounds(std::span<Side* const> sides, const RoundOptions& options) {
+Samples take_rounds(std::span<Side* const> sides, const RoundOptions& options) {
   std::vector<double> run_us(sides.size());
   for (size_t i = 0; i < sides.size(); ++i) {
     options.on_progress(0, "warming up " + sides[i]->name);
@@ -76,9 +69,9 @@ Rounds take_rounds(std::span<Side* const> sides, const RoundOptions& options) {
   }
 
   const int rounds = count_rounds(options, std::ranges::max(run_us));
-  std::vector<bool> is_throttled(rounds);
-  options.was_throttled();  // What came before does not count.
-  for (int round = 0; round < rounds; ++round) {
+  int round = 0;
+  bool was_throttled = false;
+  const auto take_round = [&] {
     options.on_progress(1.0 * round / rounds, fmt::format("round {} of {}", round + 1, rounds));
     for (size_t turn = 0; turn < sides.size(); ++turn) {
       const size_t i = round % 2 == 0 ? turn : sides.size() - 1 - turn;
@@ -86,10 +79,20 @@ Rounds take_rounds(std::span<Side* const> sides, const RoundOptions& options) {
         const int runs = options.runs ? (*options.runs + round) / rounds : runs_in(kTurnUs, run_us[i]);
         take_turn(*sides[i], run_us[i], runs, options);
       });
-      if (options.was_throttled()) is_throttled[round] = true;
+      was_throttled |= options.was_throttled();
     }
+    return ++round;  // Their number is set, so no time decides it.
+  };
+  options.was_throttled();  // What came before does not count.
+  Samples taken = take_samples({.runs = rounds, .block_seconds = 0}, take_round,
+                               [&] { return std::exchange(was_throttled, false); });
+
+  for (Side* side : sides) {
+    const std::vector<std::vector<double>> all = std::exchange(side->samples_by_round, {});
+    for (const size_t kept : taken.kept)
+      if (!side->error) side->samples_by_round.push_back(all[kept]);
   }
-  return drop_throttled(sides, is_throttled);
+  return taken;
 }
 
 }  // namespace floorline

@@ -1,4 +1,5 @@
 #include "bench/hf_benchmark/arguments.h"
+#include "base/error.h"
 #include "base/names.h"
 
 #include <fmt/ranges.h>
@@ -68,12 +69,7 @@ const Flag kFlags[] = {
 
 template <typename... Parts>
 [[noreturn]] void misuse(fmt::format_string<Parts...> message, Parts&&... parts) {
-  throw UsageError(fmt::format(message, std::forward<Parts>(parts)...));
-}
-
-std::string in_lower_case(std::string word) {
-  std::ranges::transform(word, word.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return word;
+  throw Error(fmt::format(message, std::forward<Parts>(parts)...), ErrorKind::kUsage);
 }
 
 // As argparse decides it: a negative number, or a word with a space in it, is a value.
@@ -147,7 +143,7 @@ class Assigner {
 
   bool take_switch() {
     if (values_.empty()) return !spelling_.is_negated;
-    const std::string word = take(), lower = in_lower_case(word);
+    const std::string word = take(), lower = lower_case(word);
     for (const std::string_view yes : {"yes", "true", "t", "y", "1"})
       if (lower == yes) return !spelling_.is_negated;
     for (const std::string_view no : {"no", "false", "f", "n", "0"})
@@ -207,7 +203,7 @@ Arguments parse_arguments(std::span<const std::string> words) {
     const std::string hint = unknown.front().starts_with('-') ? suggest(unknown.front(), flags) : "";
     misuse("these arguments are not known: {}{}", fmt::join(unknown, " "), hint.empty() ? "" : '.' + hint);
   }
-  arguments.framework = in_lower_case(arguments.framework);
+  arguments.framework = lower_case(arguments.framework);
   check_together(arguments);
   return arguments;
 }

@@ -4,13 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/error.h"
-
 namespace floorline::hf {
-
-struct UsageError : Error {
-  using Error::Error;
-};
 
 // Those of transformers' PyTorchBenchmarkArguments, and then floorline's own.
 struct Arguments {
@@ -48,9 +42,13 @@ struct Arguments {
   bool measures_pytorch() const { return framework == "pytorch"; }
 };
 
-// Reads them as argparse would, which CLI11 cannot be made to. Throws a UsageError.
+// Reads them as argparse would, which CLI11 cannot be made to. Throws a usage error.
 Arguments parse_arguments(std::span<const std::string> words);
 
 std::string help_text();
+
+inline constexpr const char* kCommand = "hf-benchmark";
+
+void run_benchmark(std::span<const std::string> words);  // Those after the command's name.
 
 }  // namespace floorline::hf

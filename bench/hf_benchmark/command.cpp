@@ -1,15 +1,14 @@
-#include "bench/hf_benchmark/command.h"
-
 #include <filesystem>
 #include <fstream>
 
+#include "base/format.h"
+#include "base/interruption.h"
+#include "base/printable.h"
 #include "base/whole_file.h"
-#include "bench/cli/console.h"
-#include "bench/cli/destinations.h"
-#include "bench/hf_benchmark/results_json.h"
+#include "bench/hf_benchmark/arguments.h"
 #include "bench/hf_benchmark/tables.h"
-#include "bench/report/format.h"
-#include "bench/sweep/interruption.h"
+#include "bench/output/console.h"
+#include "bench/output/destinations.h"
 #include "engine/models/source.h"
 
 namespace floorline::hf {
@@ -93,9 +92,9 @@ class Benchmark {
 
   void explain_failure(const Pass& pass) const {
     const Cell& cell = pass.cells.back();
-    if (cell.failure.empty()) return;
-    say({printable(fmt::format("N/A for {} at {} x {} in {}: {}", cell.model, cell.batch_size, cell.sequence_length,
-                               pass.is_training ? "training" : "inference", cell.failure)) +
+    if (!cell.error) return;
+    say({printable(fmt::format("N/A for {} at {} x {} in {}: {}", cell.model, cell.batch, cell.seq,
+                               pass.is_training ? "training" : "inference", *cell.error)) +
          '\n'});
   }
 

@@ -1,14 +1,15 @@
 #include "bench/hf_benchmark/measurer.h"
 
-#include <algorithm>
+#include <cmath>
 #include <numeric>
 
+#include "base/error.h"
+#include "base/interruption.h"
 #include "base/whole_file.h"
-#include "bench/cli/console.h"
-#include "bench/hf_benchmark/memory_summary.h"
-#include "bench/input/random_batch.h"
-#include "bench/measure/result.h"
-#include "bench/sweep/interruption.h"
+#include "bench/compare/server.h"
+#include "bench/output/console.h"
+#include "bench/request/options.h"
+#include "bench/result/json.h"
 #include "weights/random_weights.h"
 #include "weights/safetensors.h"
 
@@ -35,7 +36,7 @@ Network network_of(const Config& config, bool only_pretrain_model, bool is_train
 
 // The same ids serve for the encoder, the decoder and the labels.
 Batch batch_of(const Network& network, const Cell& cell, bool is_training) {
-  Batch batch = random_batch(network, cell.batch_size, cell.sequence_length);
+  Batch batch = random_batch(network, cell.batch, cell.seq);
   if (network.decoder) batch.emplace("decoder_input_ids", batch.at("input_ids"));
   if (is_training) batch.emplace("labels", batch.at("input_ids"));
   return batch;
@@ -51,14 +52,14 @@ Json output_names(const Network& network, bool is_training) {
 // This command has no --tune.
 void pass_on_notes(std::string_view notes) {
   std::string text(notes);
-  for (size_t at = 0; (at = text.find(kHowToSkipTuning)) != text.npos;) text.erase(at, kHowToSkipTuning.size());
+  for (size_t at = 0; (at = text.find(kHowToSkipTuning)) != text.npos;)
+    text.erase(at, std::string_view(kHowToSkipTuning).size());
   print_aside(text);
 }
 
 // This command has no --head, and a config's file may be a temporary one.
 std::string reason_for(const std::exception& error, const Config& config, const std::string& model) {
-  if (dynamic_cast<const std::bad_alloc*>(&error)) return "out of memory.";
-  std::string reason = error.what();
+  std::string reason = as_error(error).what();
   if (reason.starts_with(config.source())) reason.replace(0, config.source().size(), model);
   if (const size_t advice = reason.rfind("Choose ");
       advice != reason.npos && reason.find("--head", advice) != reason.npos)
@@ -73,84 +74,91 @@ double seconds_in_fastest_group(const std::vector<double>& samples_us) {
   return least_us / kCallsInAGroup / 1e6;
 }
 
+MemorySummary summarize_memory(const std::string& model, const Json& changes) {
+  MemorySummary summary{.model = model};
+  std::map<std::string, int> numbers;
+  for (const Json& change : changes) {
+    const std::string module = change.at("name"), name = module.empty() ? "(model)" : module;
+    const auto [entry, is_new] = numbers.try_emplace(module, numbers.size() + 1);
+    if (is_new) summary.cumulative.push_back({module, entry->second, name});
+
+    MemoryLine line{module, entry->second, fmt::format("{} ({})", name, text_at(change, "work")),
+                    change.at("change_bytes")};
+    summary.cumulative[line.number - 1].bytes += line.bytes;
+    summary.total_bytes += std::max<int64_t>(line.bytes, 0);
+    summary.sequential.push_back(line);
+    line.bytes = change.at("bytes");
+    summary.current.push_back(std::move(line));
+  }
+  for (std::vector<MemoryLine>* lines : {&summary.cumulative, &summary.current})
+    std::ranges::stable_sort(*lines, std::greater(), &MemoryLine::bytes);
+  return summary;
+}
+
 }  // namespace
 
-Measurer::Measurer(const Arguments& arguments) : arguments_(arguments) {
-  Worker describer(floorline_command(), scratch_.path());
-  machine_ = describer.ask({{"do", "describe"}}, std::nullopt).front();
+Measurer::Measurer(const Arguments& arguments) : arguments_(arguments), request_{.command = Command::kBench} {
+  request_.network.random_weights = true;
+  request_.execution.tuning = Tuning::kOn;
+  if (!arguments.cuda) request_.execution.device.kind = DeviceKind::kCpu;
+  Worker describer(this_program(kServeFlag), scratch_.path(), pass_on_notes);
+  read_into(describer.ask({{"do", "describe"}, {"request", request_json(request_)}}, std::nullopt).front(), machine_);
   clocks_ = describer.ask({{"do", "clocks"}}, std::nullopt);
   describer.finish();
-  if (arguments.fp16 && (!on_gpu() || (arguments.measures_pytorch() && machine_.at("emulated") == true)))
+  if (arguments.fp16 && (!on_gpu() || (arguments.measures_pytorch() && machine_.device.emulated)))
     fail(
         "--fp16 casts the whole model to half, which needs a GPU. For 16-bit weights on a CPU, use floorline bench "
         "--dtype fp16.");
   if (arguments.measures_pytorch()) python_.emplace(arguments.python, scratch_.path(), nullptr);
 }
 
-WorkerCommand Measurer::floorline_command() const {
-  return {.program = "/proc/self/exe",
-          .arguments = {"floorline", "bench", "--serve", "hf-benchmark", "--random-weights", "--device",
-                        arguments_.cuda ? "auto" : "cpu"},
-          .on_output = pass_on_notes};
-}
-
-// Either kind of worker reads what it needs of this.
-Json Measurer::load_request(const Config& config, const Cell& cell, bool is_training) const {
+Json Measurer::load_message_for(const Config& config, const Cell& cell, bool is_training) const {
   const Network network = network_of(config, arguments_.only_pretrain_model, is_training);
-  const std::string inputs = scratch_.path() / "inputs.safetensors", source = scratch_.path() / "config.json";
+  const std::filesystem::path inputs = scratch_.path() / "inputs.safetensors";
   write_safetensors(inputs, batch_of(network, cell, is_training));
-  write_file(source, config.json_text());
-  return {{"do", "load"},
-          {"model", cell.model},
-          {"head", name_in(kHeadNames, network.head)},
-          {"dtype", arguments_.fp16 ? "fp16" : "fp32"},
-          {"inputs", inputs},
-          {"backward", is_training},
-          {"dropout", is_training},
+  Request request = request_;
+  request.models = {scratch_.path() / "config.json"};
+  write_file(request.models.front(), config.json_text());
+  request.network.head = network.head;
+  Execution& execution = request.execution;
+  execution.device.kind = machine_.device.kind;
+  execution.precisions = {arguments_.fp16 ? Precision::kFp16 : Precision::kFp32};
+  execution.pass.plan.backward = execution.dropout = is_training;
+  execution.model.fuse = arguments_.torchscript;
+  execution.launch = arguments_.torchscript ? Launch::kGraph : Launch::kStream;
+  if (!python_) return load_message(request, inputs, std::nullopt);
 
-          {"source", std::vector<uint8_t>(source.begin(), source.end())},
-          {"on_gpu", on_gpu()},
-          {"fuse", arguments_.torchscript},
-          {"graph", arguments_.torchscript},
-          {"ceilings", nullptr},
-          {"read_us", 0},
-          {"tokenize_us", 0},
-
-          {"mode", arguments_.torchscript ? "torchscript"
-                   : is_training          ? "eager"
-                                          : "no-grad"},
-          {"device", on_gpu() && machine_.at("emulated") == false ? "cuda:0" : "cpu"},
-          {"threads", field(machine_, "cpu", "threads")},
-          {"config", Json::parse(config.json_text())},
-          {"weights", nullptr},
-          {"outputs", output_names(network, is_training)},
-          {"new_tokens", 0},
-          {"scratch", scratch_.path()}};
+  const char* const mode = arguments_.torchscript ? "torchscript" : is_training ? "eager" : "no-grad";
+  Json load = baseline_message(mode, request, machine_, inputs, output_names(network, is_training));
+  load.update(
+      {{"head", name_in(kHeadNames, network.head)}, {"config", Json::parse(config.json_text())}, {"weights", nullptr}});
+  return load;
 }
 
 void Measurer::fill(Cell& cell, const Config& config, Pass& pass) {
-  const Json load = load_request(config, cell, pass.is_training);
+  const Json load = load_message_for(config, cell, pass.is_training);
   if (!worker_)
-    worker_ = std::make_unique<Worker>(
-        python_ ? python_->command(text_at(load, "mode"), load.at("threads")) : floorline_command(), scratch_.path());
+    worker_ =
+        python_ ? std::make_unique<Worker>(python_->command(text_at(load, "mode"), load.at("threads")), scratch_.path())
+                : std::make_unique<Worker>(this_program(kServeFlag), scratch_.path(), pass_on_notes);
   const auto ask = [&](const Json& request) { return worker_->ask(request, std::nullopt); };
   versions_ = field(ask(load), "versions");
 
-  const bool is_emulated = !python_ && machine_.at("emulated") == true;
+  const bool is_emulated = !python_ && machine_.device.emulated;
   if (arguments_.speed) {
     const int runs = is_emulated ? 0 : arguments_.repeat * kCallsInAGroup;
     ask({{"do", "time"}, {"warmup", is_emulated ? 1 : kWarmupCalls}, {"runs", runs}})
         .at("samples")
         .get_to(cell.samples_us);
     if (is_emulated) {
-      cell.failure = "an emulated GPU has no times.";
+      cell.error = "an emulated GPU has no times.";
     } else {
       cell.seconds = seconds_in_fastest_group(cell.samples_us);
     }
   }
   if (!arguments_.memory) return;
   const Json memory = ask({{"do", "memory"}});
-  cell.bytes = memory.at("peak_bytes").get<int64_t>();
+  cell.peak_bytes = memory.at("peak_bytes").get<int64_t>();
   if (arguments_.trace_memory_line_by_line) pass.summary = summarize_memory(cell.model, memory.at("changes"));
 }
 
@@ -163,7 +171,7 @@ void Measurer::measure(const std::string& model, const Config& config, int batch
     fill(cell, config, pass);
   } catch (const std::exception& error) {
     throw_if_interrupted();
-    cell.failure = reason_for(error, config, model);
+    cell.error = reason_for(error, config, model);
     worker_.reset();
   }
   if (arguments_.multi_process) worker_.reset();

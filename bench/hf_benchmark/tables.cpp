@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bench/report/format.h"
+#include "base/format.h"
+#include "base/printable.h"
 #include "bench/report/table.h"
 
 namespace floorline::hf {
@@ -31,7 +32,9 @@ std::string title(const Pass& pass, std::string_view words) {
 
 int64_t mebibytes(int64_t bytes) { return bytes >> 20; }
 
-std::string memory_cell(const Cell& cell) { return cell.bytes ? std::to_string(mebibytes(*cell.bytes)) : "N/A"; }
+std::string memory_cell(const Cell& cell) {
+  return cell.peak_bytes ? std::to_string(mebibytes(*cell.peak_bytes)) : "N/A";
+}
 
 std::string time_cell(const Cell& cell, bool legacy_rounding) {
   if (!cell.seconds) return "N/A";
@@ -60,8 +63,7 @@ Printed results_table(const Pass& pass, Quantity quantity, const Arguments& argu
   for (const Cell& cell : pass.cells) {
     const auto row = [&](std::string_view gap) {
       return fmt::format("{1}{2}{0}{3}{0}{4}\n", gap, centered(first_characters(printable(cell.model), 30), 30),
-                         centered(std::to_string(cell.batch_size), 15),
-                         centered(std::to_string(cell.sequence_length), 15),
+                         centered(std::to_string(cell.batch), 15), centered(std::to_string(cell.seq), 15),
                          centered(is_time ? time_cell(cell, arguments.legacy_rounding) : memory_cell(cell), 15));
     };
     table.screen += row(" ");
@@ -92,8 +94,7 @@ std::string environment_text(const EnvironmentInfo& info) {
 std::string results_csv(const Pass& pass, Quantity quantity, const Arguments& arguments) {
   Table table = Table::with_headings({"model", "batch_size", "sequence_length", "result"});
   for (const Cell& cell : pass.cells)
-    table.add_row({as_spreadsheet_text(cell.model), std::to_string(cell.batch_size),
-                   std::to_string(cell.sequence_length),
+    table.add_row({as_spreadsheet_text(cell.model), std::to_string(cell.batch), std::to_string(cell.seq),
                    quantity == Quantity::kMemory ? memory_cell(cell)
                    : cell.seconds ? fmt::format("{:.{}f}", *cell.seconds, arguments.legacy_rounding ? 4 : 9)
                                   : "N/A"});

@@ -2,11 +2,20 @@
 
 // What transformers' benchmark printed and wrote, to the byte, but for the digits of times.
 
-#include "bench/hf_benchmark/arguments.h"
-#include "bench/hf_benchmark/cells.h"
-#include "bench/hf_benchmark/environment_info.h"
+#include "bench/hf_benchmark/measurer.h"
 
 namespace floorline::hf {
+
+using EnvironmentInfo = std::vector<std::pair<std::string, std::string>>;
+
+// transformers' keys in their order, and then floorline's.
+EnvironmentInfo environment_info(const Arguments& arguments, const Measurer& measurer);
+
+// "floorline 0.1.0 (unfused stream) on cpu (...)"
+std::string describe_subject(const Arguments& arguments, const Measurer& measurer);
+
+// For --json_file: all that the tables and the CSV files have no room for.
+std::string results_json(std::span<const Pass> passes, const EnvironmentInfo& info, const Measurer& measurer);
 
 enum class Quantity { kTime, kMemory };
 

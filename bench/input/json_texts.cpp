@@ -1,5 +1,3 @@
-#include "bench/input/json_texts.h"
-
 #include <algorithm>
 #include <functional>
 #include <nlohmann/json.hpp>
@@ -8,6 +6,7 @@
 #include "base/json_file.h"
 #include "bench/input/columns.h"
 #include "bench/input/line_reader.h"
+#include "bench/input/text_file.h"
 #include "tokenizer/unicode.h"
 
 namespace floorline {

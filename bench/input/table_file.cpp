@@ -1,11 +1,10 @@
-#include "bench/input/table_file.h"
-
 #include <algorithm>
 #include <span>
 
 #include "base/error.h"
 #include "bench/input/columns.h"
 #include "bench/input/table_row.h"
+#include "bench/input/text_file.h"
 #include "tokenizer/unicode.h"
 
 namespace floorline {

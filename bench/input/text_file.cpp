@@ -1,13 +1,10 @@
 #include "bench/input/text_file.h"
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 
 #include "base/error.h"
-#include "bench/input/json_texts.h"
-#include "bench/input/line_reader.h"
-#include "bench/input/table_file.h"
+#include "base/names.h"
 #include "tokenizer/unicode.h"
 
 namespace floorline {
@@ -28,12 +25,6 @@ class PlainLinesReader : public TextReader {
   LineReader lines_;
 };
 
-std::string extension_of(const std::string& path) {
-  std::string extension = std::filesystem::path(path).extension();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return extension;
-}
-
 void check_columns(const std::vector<std::string>& columns) {
   const auto is_bad = [](const std::string& name) { return name.empty() || find_invalid_utf8(name); };
   if (columns.size() > 2 || std::ranges::any_of(columns, is_bad)) {
@@ -45,7 +36,7 @@ void check_columns(const std::vector<std::string>& columns) {
 
 std::unique_ptr<TextReader> open_text_file(const std::string& path, const std::vector<std::string>& columns) {
   check_columns(columns);
-  const std::string extension = extension_of(path);
+  const std::string extension = lower_case(std::filesystem::path(path).extension().string());
   if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json")
     return read_json_texts(path, columns, /*is_named_as_lines=*/extension != ".json");
   LineReader lines(path);

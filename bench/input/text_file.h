@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/input/line_reader.h"
 #include "engine/answer/texts.h"
 
 namespace floorline {
@@ -20,5 +21,13 @@ class TextReader {
 // columns are named. `columns` names the text's column and then its pair's; it may be empty where the file leaves no
 // doubt.
 std::unique_ptr<TextReader> open_text_file(const std::string& path, const std::vector<std::string>& columns);
+
+// Delimited text with a header. The header shows the separator; `usual_separator` settles a tie.
+std::unique_ptr<TextReader> read_table(LineReader lines, const std::vector<std::string>& columns, char usual_separator);
+
+// One record a line, or one array of records. A record is a string, a pair of strings or an object, and the first
+// object settles which keys are read.
+std::unique_ptr<TextReader> read_json_texts(const std::string& path, const std::vector<std::string>& columns,
+                                            bool is_named_as_lines);
 
 }  // namespace floorline

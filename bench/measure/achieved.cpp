@@ -1,6 +1,6 @@
-#include "bench/measure/achieved.h"
-
 #include <algorithm>
+
+#include "bench/measure/ceilings.h"
 
 namespace floorline {
 namespace {
@@ -43,20 +43,21 @@ void Achieved::add_kernel(const Op& op, const Cost& cost, double hot_us, double 
   if (std::holds_alternative<Linear>(op)) lift(proven, {.flops_per_second = 1e6 * cost.flops / hot_us});
 }
 
-void Achieved::add(const Runner& runner, const Measurement& measurement) {
-  if (!measurement.times) return;
-  was_busy = measurement.conditions.cpu_wait.is_busy();
-  if (const std::optional<Rates>& speed = measurement.conditions.machine_speed)
+void Achieved::add(const Runner& runner, const Runs& runs) {
+  const Measurement& measurement = runs.measurement;
+  if (!measurement.latency_us.is_timed()) return;
+  was_busy = runs.wait.is_busy();
+  if (const std::optional<Rates>& speed = measurement.machine_speed)
     lift(seen, {kSureShareOfAGauging * speed->flops_per_second, kSureShareOfAGauging * speed->bytes_per_second});
   for (size_t i = 0; i < runner.phases().size(); ++i) {
     const Phase& phase = runner.phases()[i];
     const Plan& plan = phase.plan();
-    add_pass(runner, phase, measurement.phases[i].times->latency.min);
-    if (measurement.probed.empty() || plan.options->kernel_options.overlaps)
-      continue;  // Overlapping steps share their time.
+    add_pass(runner, phase, measurement.phases()[i].second->latency_us.min);
+    // Overlapping steps share their time.
+    if (runs.probed.empty() || plan.options->kernel_options.overlaps) continue;
     const std::vector<Cost> costs = count_cost(plan, phase.attended_pairs).steps;
     for (size_t step = 0; step < costs.size(); ++step) {
-      const double us = measurement.probed.typical.phases[i].step_us[step];
+      const double us = runs.probed.typical.phases[i].step_us[step];
       if (us < kShortestStepUs) continue;
       const Rates rates = rates_of(costs[step], us, runner.model().device().info());
       lift(seen, rates);

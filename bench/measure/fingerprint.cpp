@@ -1,5 +1,3 @@
-#include "bench/measure/fingerprint.h"
-
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <zlib.h>
@@ -7,6 +5,7 @@
 #include <algorithm>
 
 #include "base/open_file.h"
+#include "bench/measure/environment.h"
 
 namespace floorline {
 namespace {
@@ -23,6 +22,7 @@ class Checksum {
     const std::string text = config.json_text();
     add(std::span(text));
   }
+  uint32_t value() const { return sum_; }
   std::string text() const { return fmt::format("{:08x}", sum_); }
 
  private:
@@ -66,15 +66,20 @@ std::string checksum_of_weights(const LoadedNetwork& loaded) {
 
 }  // namespace
 
-Fingerprint take_fingerprint(const ModelSource& source, const NetworkOptions& options,
-                             const std::vector<std::string>& plugins) {
-  const LoadedNetwork loaded = load_network(source, options);
+Fingerprint take_fingerprint(const ModelSource& source, const Request& request) {
+  const LoadedNetwork loaded = load_network(source, request.network);
   Fingerprint fingerprint{
       .config = checksum_of_configs(source, loaded.network.head),
-      .weights = options.random_weights || source.is_preset() ? "seeded" : checksum_of_weights(loaded),
+      .weights = request.network.random_weights || source.is_preset() ? "seeded" : checksum_of_weights(loaded),
       .build = checksum_of_file("/proc/self/exe")};
-  std::ranges::transform(plugins, std::back_inserter(fingerprint.plugins), checksum_of_file);
+  std::ranges::transform(request.execution.plugins, std::back_inserter(fingerprint.plugins), checksum_of_file);
   return fingerprint;
+}
+
+uint32_t checksum_of(const Batch& batch) {
+  Checksum sum;
+  for (const auto& [name, tensor] : batch) sum.add(tensor.bytes());
+  return sum.value();
 }
 
 }  // namespace floorline

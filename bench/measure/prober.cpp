@@ -63,9 +63,4 @@ PassRecord Prober::run_pass(size_t phase) {
 
 std::vector<Activity> Prober::take_activities() { return recorder_ ? recorder_->take() : std::vector<Activity>(); }
 
-void run_plainly(Runner& runner) {
-  runner.rewind();
-  for (const Phase& phase : runner.phases()) runner.compute(phase, phase.passes);
-}
-
 }  // namespace floorline

@@ -37,8 +37,8 @@ class Prober {
 
   RunRecord run();
 
-  // With Probe::kCupti, those of the first pass of a phase. Every other pass had as many.
-  const std::vector<Activity>& activities(size_t phase) const { return activities_[phase]; }
+  // With Probe::kCupti, those of the first pass of each phase. Every other pass had as many.
+  const std::vector<std::vector<Activity>>& activities() const { return activities_; }
 
  private:
   PassRecord run_pass(size_t phase);
@@ -49,8 +49,5 @@ class Prober {
   std::unique_ptr<ActivityRecorder> recorder_;
   std::vector<std::vector<Activity>> activities_;
 };
-
-// With no probe, and no times.
-void run_plainly(Runner& runner);
 
 }  // namespace floorline

@@ -1,138 +1,154 @@
 #include "bench/measure/profile.h"
 
-#include <algorithm>
-
-#include "engine/graph/scope_name.h"
+#include "base/json_value.h"
+#include "bench/measure/work.h"
+#include "engine/runtime/cost.h"
 
 namespace floorline {
 namespace {
 
-Layer& child_of(Layer& parent, const std::string& name, Layer::Kind kind) {
-  const auto [entry, is_new] = parent.child_index.try_emplace({kind, name}, parent.children.size());
-  return is_new ? parent.children.emplace_back(Layer{.name = name, .kind = kind}) : parent.children[entry->second];
+StepKernel kernel_of(const Activity& activity) {
+  if (!activity.kernel)
+    return {.name = activity.name, .kind = activity.is_fill ? "fill" : "copy", .bytes = activity.bytes};
+  const auto& [grid, block, registers, shared_bytes] = *activity.kernel;
+  return {activity.name, "kernel", std::nullopt, grid, block, registers, shared_bytes};
 }
 
-// Calls visit on the model, the node's range and each module down to its scope, making those that are new. Returns the
-// last of them.
-template <typename Visit>
-Layer& along(Layer& model, const Node& node, const Visit& visit) {
-  Layer* layer = &model;
-  visit(*layer);
-  if (!node.range.empty()) visit(*(layer = &child_of(*layer, node.range, Layer::Kind::kRange)));
-  for (const std::string& name : path_to(node.scope)) visit(*(layer = &child_of(*layer, name, Layer::Kind::kModule)));
-  return *layer;
+void add_cost(const Cost& cost, const std::optional<Ceilings>& ceilings, Figures& step) {
+  step.params = cost.params;
+  step.flops = step.step_flops = cost.flops;
+  step.bytes = cost.bytes;
+  step.step_count = 1;
+  if (ceilings) step.floor_us = cost.floor_us(*ceilings);
+  if (ceilings && cost.is_compute_bound(*ceilings)) step.compute_floor_us = *step.floor_us;
 }
 
-Figures figures_of_step(const Result& result, size_t phase, size_t step, const Cost& cost) {
-  Figures figures{.cost = cost, .steps = 1, .step_flops = cost.flops, .floor_us = result.floor_us(cost)};
-  if (figures.floor_us && cost.is_compute_bound(*result.setup.ceilings)) figures.compute_floor_us = *figures.floor_us;
-  const ProbedRuns& probed = result.measurement.probed;
-  if (!probed.empty()) figures.time_us = probed.typical.phases[phase].step_us[step];
-  for (const RunTimes& run : probed.runs) figures.samples_us.push_back(run.phases[phase].step_us[step]);
-  return figures;
-}
-
-std::vector<StepProfile> profile_steps(const Plan& plan, const PlanCost& cost, const MemoryProfile& memory,
-                                       const Result& result, size_t phase) {
-  std::vector<StepProfile> steps;
-  for (size_t i = 0; i < plan.steps.size(); ++i) {
+std::vector<ProfiledStep> profile_steps(const Plan& plan, const PlanCost& cost, const Runs& runs, size_t phase) {
+  const PassTimes* const typical = runs.probed.empty() ? nullptr : &runs.probed.typical.phases[phase];
+  std::vector<ProfiledStep> steps;
+  for (const Figures& memory : arena_by_step(plan)) {
+    const size_t i = steps.size();
     const Node& node = plan.graph.nodes[i];
-    steps.push_back({.name = plan.steps[i].name,
-                     .scope = node.scope,
-                     .range = node.range,
-                     .op = std::string(name_of(node.op)),
-                     .work = plan.steps[i].work,
-                     .is_backward = node.is_backward,
-                     .output = plan.shape_of(outputs(node.op).front().id),
-                     .figures = figures_of_step(result, phase, i, cost.steps[i])});
-    Figures& figures = steps.back().figures;
-    figures.variants.emplace(plan.steps[i].kernel.name);
-    figures.arena = memory.steps[i];
-    if (plan.key.options.backward && figures.time_us) figures.backward_us = node.is_backward ? *figures.time_us : 0;
+    ProfiledStep& step = steps.emplace_back(
+        ProfiledStep{memory, node.scope, plan.steps[i].name, unless_empty(node.range), std::string(name_of(node.op)),
+                     plan.steps[i].work, std::string(plan.steps[i].kernel.name), node.is_backward});
+    step.output_shape = plan.shape_of(outputs(node.op).front().id);
+    step.variants = {step.variant};
+    add_cost(cost.steps[i], runs.measurement.environment.ceilings, step);
+    if (typical) step.time_us = typical->step_us[i];
+    if (typical && plan.key.options.backward) step.backward_us = node.is_backward ? *step.time_us : 0;
+    for (const RunTimes& run : runs.probed.runs) step.samples_us.push_back(run.phases[phase].step_us[i]);
   }
-  const ProbedRuns& probed = result.measurement.probed;
-  const std::vector<Activity>& activities = result.measurement.phases[phase].activities;
-  for (size_t i = 0; i < activities.size(); ++i)
-    steps[*activities[i].tag].activities.push_back(
-        {activities[i], probed.empty() ? std::nullopt : std::optional(probed.typical.phases[phase].activity_us[i])});
+  for (size_t i = 0; phase < runs.activities.size() && i < runs.activities[phase].size(); ++i) {
+    const Activity& activity = runs.activities[phase][i];
+    auto& kernels = steps[*activity.tag].kernels;
+    (kernels ? *kernels : kernels.emplace()).push_back(kernel_of(activity));
+    if (typical) kernels->back().time_us = typical->activity_us[i];
+  }
   return steps;
 }
 
+Figures counts_of(const Cost& written) { return {.params = written.params, .flops = written.flops}; }
+
+// "add+layer_norm" is a layer_norm with "+add".
+std::string absorbed_ops(const ProfiledStep& step) {
+  std::string ops = '+' + step.work + '+';
+  const size_t own = ops.find('+' + step.op + '+');
+  return own == ops.npos ? "" : ops.erase(own, step.op.size() + 1).substr(0, step.work.size() - step.op.size());
+}
+
 // Its parameters and FLOPs are only those of ops written in its own scope: the rest stay with their modules.
-void add_step(Layer& model, const Plan& plan, const PlanCost& cost, const StepProfile& step, size_t index) {
+void add_step(LayerTree<Layer>& model, const Plan& plan, const PlanCost& cost, const ProfiledStep& step, size_t index) {
   const Node& node = plan.graph.nodes[index];
-  Layer leaf{
-      .name = step.name, .kind = Layer::Kind::kStep, .output = step.output, .figures = step.figures, .step = index};
-  leaf.figures.cost.params = leaf.figures.cost.flops = 0;
-  Layer& module = along(model, node, [&](Layer& layer) { layer.figures.add(leaf.figures); });
+  LayerTree<Layer> leaf;
+  static_cast<Layer&>(leaf) = {{.name = step.id, .kind = "step"}, step, 0, index, absorbed_ops(step)};
+  leaf.key = step.op;
+  leaf.label = '(' + (leaf.absorbed.empty() ? step.work : step.op) + ')';
+  leaf.params = leaf.flops = 0;
+  LayerTree<Layer>& module = model.descend(node.range, node.scope, [&](Layer& layer) { layer.add(leaf); });
   for (const int covered : node.covers)
-    if (plan.written.nodes[covered].scope == node.scope) leaf.figures.add({.cost = cost.written[covered]});
+    if (plan.written.nodes[covered].scope == node.scope) leaf.add(counts_of(cost.written[covered]));
   module.children.push_back(std::move(leaf));
 }
 
-void finish_modules(Layer& layer, const Plan& plan) {
-  if (layer.figures.steps == 0) layer.fused_into = plan.graph.nodes[layer.step].scope;
-  // The module may return another value than its last.
-  const auto returned = plan.written.scope_outputs.find(layer.name);
-  if (layer.kind == Layer::Kind::kModule && returned != plan.written.scope_outputs.end())
-    layer.output = shape_of(plan.written, returned->second.id, plan.key.capacity);
-  for (Layer& child : layer.children) finish_modules(child, plan);
-}
-
-Layer grow_tree(const Plan& plan, const PlanCost& cost, std::vector<StepProfile> steps) {
+// Here a step includes its gradients.
+LayerTree<Layer> grow_tree(const Plan& plan, const PlanCost& cost, std::vector<ProfiledStep> steps) {
   std::vector<size_t> step_of(plan.written.nodes.size());
   for (size_t step = 0; step < steps.size(); ++step) {
     const std::vector<int>& covers = plan.graph.nodes[step].covers;
-    if (steps[step].is_backward) {
-      steps[step_of[covers.front()]].figures.add(steps[step].figures);
+    if (steps[step].backward) {
+      steps[step_of[covers.front()]].add(steps[step]);
     } else {
       for (const int covered : covers) step_of[covered] = step;
     }
   }
 
-  Layer model;
+  LayerTree<Layer> model;
   std::vector<bool> is_added(steps.size());
   for (size_t i = 0; i < plan.written.nodes.size(); ++i) {
     const Node& node = plan.written.nodes[i];
     const size_t step = step_of[i];
-    if (!is_added[step] && is_within(node.scope, steps[step].scope)) {
+    if (!is_added[step] && is_within(node.scope, steps[step].name)) {
       add_step(model, plan, cost, steps[step], step);
       is_added[step] = true;
     }
-    along(model, node, [&](Layer& layer) {
-      layer.figures.add({.cost = cost.written[i]});
-      layer.output = shape_of(plan.written, outputs(node.op).front().id, plan.key.capacity);
+    model.descend(node.range, node.scope, [&](Layer& layer) {
+      layer.add(counts_of(cost.written[i]));
+      layer.output_shape = shape_of(plan.written, outputs(node.op).front().id, plan.key.capacity);
       layer.step = step;
     });
   }
-  finish_modules(model, plan);
-  if (plan.key.stage == Stage::kForward) model.output = plan.shape_of(plan.graph.outputs.front().value.id);
+
+  const auto finish = [&](Layer& layer, int /*depth*/) {
+    if (layer.step_count == 0) layer.fused_into = steps[layer.step].name;
+    const auto returned = plan.written.scope_outputs.find(layer.name);  // It may be another value than its last.
+    if (layer.kind == "module" && returned != plan.written.scope_outputs.end())
+      layer.output_shape = shape_of(plan.written, returned->second.id, plan.key.capacity);
+  };
+  finish(model, 0);
+  model.walk(finish);
+  if (plan.key.stage == Stage::kForward) model.output_shape = plan.shape_of(plan.graph.outputs.front().value.id);
   return model;
 }
 
-void add_passes(Layer& sum, const Layer& pass, int passes) {
-  const int64_t params = std::max(sum.figures.cost.params, pass.figures.cost.params);
-  sum.figures.add(pass.figures, passes);
-  sum.figures.cost.params = params;
+void add_passes(LayerTree<Layer>& sum, const LayerTree<Layer>& pass, int passes) {
+  const int64_t params = std::max(sum.params, pass.params);
+  sum.add(pass, passes);
+  sum.params = params;
   sum.fused_into = pass.fused_into;
-  if (sum.output.empty()) sum.output = pass.output;
-  for (const Layer& child : pass.children)
-    if (child.kind != Layer::Kind::kStep) add_passes(child_of(sum, child.name, child.kind), child, passes);
+  if (!sum.output_shape || sum.output_shape->empty()) sum.output_shape = pass.output_shape;
+  for (const auto& child : pass.children)
+    if (child.kind != "step") add_passes(sum.child(child.name, child.kind), child, passes);
+}
+
+void list_layers(LayerTree<Layer>& model, Pass& pass) {
+  pass.total.emplace(model).derive(model.time_us);
+  model.walk([&](Layer& layer, int depth) {
+    layer.depth = depth;
+    if (layer.kind != "step") pass.layers.emplace_back(layer).derive(model.time_us);
+  });
 }
 
 }  // namespace
 
-Profile make_profile(const Runner& runner, const Result& result) {
-  Profile profile;
+void add_profile(const Runner& runner, Runs& runs, const View* view) {
+  LayerTree<Layer> generation;
   for (size_t i = 0; i < runner.phases().size(); ++i) {
     const Phase& phase = runner.phases()[i];
     const PlanCost cost = count_cost(phase.plan(), phase.attended_pairs);
-    PassProfile& pass = profile.phases.emplace_back(PassProfile{.memory = profile_memory(phase.plan())});
-    pass.steps = profile_steps(phase.plan(), cost, pass.memory, result, i);
-    pass.model = grow_tree(phase.plan(), cost, pass.steps);
-    add_passes(profile.run, pass.model, phase.passes);
+    Pass& pass = pass_of(runs.measurement, phase);
+    pass.steps = profile_steps(phase.plan(), cost, runs, i);
+    LayerTree<Layer> model = grow_tree(phase.plan(), cost, pass.steps);
+    list_layers(model, pass);
+    if (runs.measurement.prefill) add_passes(generation, model, phase.passes);
+    if (view) {
+      pass.rows = arrange_rows(model, pass.steps, *view);
+      pass.above_floor = furthest_above_floor(model);
+      pass.arena_peak = arena_peak(phase.plan());
+    }
+    for (ProfiledStep& step : pass.steps) step.derive(model.time_us);
   }
-  return profile;
+  if (runs.measurement.prefill) list_layers(generation, runs.measurement);
 }
 
 }  // namespace floorline

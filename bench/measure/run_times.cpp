@@ -14,19 +14,27 @@ void add_weighted(std::vector<double>& sums, const std::vector<double>& values, 
   for (size_t i = 0; i < values.size(); ++i) sums[i] += weight * values[i];
 }
 
+void add_weighted(TimeSplit& sum, const TimeSplit& split, double weight) {
+  sum.total += weight * split.total;
+  sum.kernels += weight * split.kernels;
+  sum.copies += weight * split.copies;
+  add_weighted(sum.gaps, split.gaps, weight);
+  add_weighted(sum.host, split.host, weight);
+}
+
 // Shares out a pass among the spans in which the device was busy, which it is given in the order they began.
 class BusySpans {
  public:
   BusySpans(PassTimes& times, Span wall, int64_t first_ns) : times_(times), busy_until_ns_(first_ns) {
-    times.split.host_us = Span{wall.begin_ns, first_ns}.us();
-    times.split.gaps_us = 0;
+    times.split.host = Span{wall.begin_ns, first_ns}.us();
+    times.split.gaps = 0;
   }
 
   void add(Span span, size_t step, bool is_kernel) {
     const int64_t begin_ns = std::max(span.begin_ns, busy_until_ns_);
     const Span own{begin_ns, std::max(span.end_ns, begin_ns)};
-    *times_.split.gaps_us += Span{busy_until_ns_, begin_ns}.us();
-    (is_kernel ? times_.split.kernels_us : times_.split.copies_us) += own.us();
+    *times_.split.gaps += Span{busy_until_ns_, begin_ns}.us();
+    (is_kernel ? times_.split.kernels : times_.split.copies) += own.us();
     times_.step_us[step] += own.us();
     busy_until_ns_ = own.end_ns;
   }
@@ -43,7 +51,7 @@ ProbedRuns average(std::vector<RunTimes> runs, size_t left_out_at_each_end) {
   RunTimes mean{.phases = std::vector<PassTimes>(runs.front().phases.size())};
   for (const RunTimes& run : typical) {
     mean.passes_us += weight * run.passes_us;
-    mean.split.add(run.split, weight);
+    add_weighted(mean.split, run.split, weight);
     for (size_t i = 0; i < run.phases.size(); ++i) mean.phases[i].add(run.phases[i], weight);
   }
   return {.runs = std::move(runs), .typical = std::move(mean), .typical_runs = static_cast<int>(typical.size())};
@@ -51,16 +59,8 @@ ProbedRuns average(std::vector<RunTimes> runs, size_t left_out_at_each_end) {
 
 }  // namespace
 
-void TimeSplit::add(const TimeSplit& other, double weight) {
-  wall_us += weight * other.wall_us;
-  kernels_us += weight * other.kernels_us;
-  copies_us += weight * other.copies_us;
-  add_weighted(gaps_us, other.gaps_us, weight);
-  add_weighted(host_us, other.host_us, weight);
-}
-
 void PassTimes::add(const PassTimes& other, double weight) {
-  split.add(other.split, weight);
+  add_weighted(split, other.split, weight);
   queueing_us += weight * other.queueing_us;
   add_weighted(step_us, other.step_us, weight);
   add_weighted(activity_us, other.activity_us, weight);
@@ -68,7 +68,7 @@ void PassTimes::add(const PassTimes& other, double weight) {
 
 PassTimes times_of(const PassRecord& record, size_t steps) {
   PassTimes times{
-      .split = {.wall_us = record.wall.us()}, .queueing_us = record.host.us(), .step_us = std::vector<double>(steps)};
+      .split = {.total = record.wall.us()}, .queueing_us = record.host.us(), .step_us = std::vector<double>(steps)};
   if (!record.activities.empty()) {
     BusySpans busy(times, record.wall, record.activities.front().span.begin_ns);
     for (const Activity& activity : record.activities) {
@@ -77,7 +77,7 @@ PassTimes times_of(const PassRecord& record, size_t steps) {
     }
   } else if (!record.event_us.empty()) {
     times.step_us = record.event_us;
-    for (const double us : record.event_us) times.split.kernels_us += us;
+    for (const double us : record.event_us) times.split.kernels += us;
   } else if (!record.step_host_spans.empty()) {
     BusySpans busy(times, record.wall, record.step_host_spans.front().begin_ns);
     for (size_t step = 0; step < steps; ++step) busy.add(record.step_host_spans[step], step, true);
@@ -87,13 +87,13 @@ PassTimes times_of(const PassRecord& record, size_t steps) {
 
 RunTimes times_of(const RunRecord& record, std::span<const Phase> phases) {
   const double copies_us = record.copy_in.wall.us() + record.copy_out.wall.us();
-  RunTimes times{.split = {.wall_us = copies_us}, .phases = std::vector<PassTimes>(phases.size())};
-  (record.on_gpu ? times.split.copies_us : times.split.host_us.emplace()) = copies_us;
+  RunTimes times{.split = {.total = copies_us}, .phases = std::vector<PassTimes>(phases.size())};
+  (record.on_gpu ? times.split.copies : times.split.host.emplace()) = copies_us;
   for (const PassRecord& pass : record.passes) {
     const Phase& phase = phases[pass.phase];
     const PassTimes pass_times = times_of(pass, phase.plan().steps.size());
-    times.passes_us += pass_times.split.wall_us;
-    times.split.add(pass_times.split);
+    times.passes_us += pass_times.split.total;
+    add_weighted(times.split, pass_times.split, 1);
     times.phases[pass.phase].add(pass_times, 1.0 / phase.passes);
   }
   return times;

@@ -5,23 +5,9 @@
 #include <vector>
 
 #include "bench/measure/prober.h"
+#include "bench/result/result.h"
 
 namespace floorline {
-
-// Where wall time went. No two parts overlap, so they add up to it. Events on a GPU cannot tell gaps from kernels, and
-// are not on the host's clock: with them, the gaps are in `kernels_us` and the host's time is in the remainder.
-struct TimeSplit {
-  double wall_us = 0;
-  double kernels_us = 0;
-  std::optional<double> gaps_us;  // After the first kernel or copy of a pass has begun, while none is running.
-  double copies_us = 0;           // Fills too.
-  std::optional<double> host_us;  // Before the first has begun.
-
-  // On a GPU, mostly the time that the wait takes to return.
-  double remainder_us() const { return wall_us - kernels_us - gaps_us.value_or(0) - copies_us - host_us.value_or(0); }
-
-  void add(const TimeSplit& other, double weight = 1);
-};
 
 // The mean pass of a phase.
 struct PassTimes {
@@ -48,7 +34,6 @@ struct ProbedRuns {
   std::vector<RunTimes> runs;
   RunTimes typical;
   int typical_runs = 0;
-  bool are_traced = false;
 
   bool empty() const { return runs.empty(); }
 };

@@ -4,14 +4,13 @@
 #include <climits>
 #include <cmath>
 
-#include "bench/measure/statistics.h"
+#include "bench/result/statistics.h"
 
 namespace floorline {
 namespace {
 
 constexpr double kTargetNoise = 0.005;
 constexpr double kSettledChange = 0.02;
-constexpr double kBlockSeconds = 0.02;
 constexpr int kMostDefaultRuns = 10'000;
 constexpr int kMostAttempts = 3;
 
@@ -27,7 +26,7 @@ std::vector<double> run_block(const Round& round, double seconds, int most_round
 
 Samples choose_samples(const std::vector<bool>& is_throttled) {
   const int throttled = static_cast<int>(std::count(is_throttled.begin(), is_throttled.end(), true));
-  Samples samples{.throttled_runs = throttled, .keeps_throttled = keeps_throttled(throttled, std::ssize(is_throttled))};
+  Samples samples{.throttled_runs = throttled, .keeps_throttled = 2 * throttled > std::ssize(is_throttled)};
   for (size_t round = 0; round < is_throttled.size(); ++round)
     if (samples.keeps_throttled || !is_throttled[round]) samples.kept.push_back(round);
   return samples;
@@ -49,13 +48,13 @@ bool has_enough(const Schedule& schedule, const std::vector<double>& times, cons
 
 }  // namespace
 
-int warm_up(const Schedule& schedule, const Round& round) {
+int64_t warm_up(const Schedule& schedule, const Round& round) {
   if (schedule.warmup) {
     for (int i = 0; i < *schedule.warmup; ++i) round();
     return *schedule.warmup;
   }
   const Stopwatch watch;
-  int rounds = 0;
+  int64_t rounds = 0;
   for (double previous = 0; watch.seconds() < schedule.budget_seconds / 3;) {
     const Summary block = summarize(run_block(round, schedule.budget_seconds / 20, INT_MAX));
     rounds += block.count;
@@ -71,7 +70,7 @@ Samples take_samples(const Schedule& schedule, const Round& round, const std::fu
   const int most_runs = schedule.runs.value_or(kMostDefaultRuns);
   const Stopwatch watch;
   while (std::ssize(times) < most_runs) {
-    const std::vector<double> block = run_block(round, kBlockSeconds, most_runs - std::ssize(times));
+    const std::vector<double> block = run_block(round, schedule.block_seconds, most_runs - std::ssize(times));
     times.insert(times.end(), block.begin(), block.end());
     is_throttled.resize(times.size(), throttled());
     if (!schedule.runs && has_enough(schedule, times, choose_samples(is_throttled), watch.seconds())) break;

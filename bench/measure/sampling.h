@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "bench/result/result.h"
 #include "kernels/clock.h"
 
 namespace floorline {
@@ -22,26 +23,24 @@ struct Schedule {
   std::optional<int> warmup;  // By default, until the time stops changing or a third of the budget is spent.
   std::optional<int> runs;    // By default, until the noise is under 0.5% or the budget is spent.
   double budget_seconds = 3;
-  int least_runs = 5;
-  bool is_evidence =
-      false;  // For a result that diff may read: scattered runs are taken again, and the machine is gauged.
+  int least_runs = kLeastRuns;
+  double block_seconds = 0.02;  // How often to ask about throttling.
+  bool is_evidence = false;     // For diff to read: scattered runs are taken again, and the machine is gauged.
 };
 
 // Times each thing once, and returns the time whose noise decides when to stop.
 using Round = std::function<double()>;
 
-int warm_up(const Schedule& schedule, const Round& round);  // Returns how many rounds it took.
+int64_t warm_up(const Schedule& schedule, const Round& round);  // Returns how many rounds it took.
 
-// Throttled timings are left out, unless they are most of them. The rest would then be few, and not the usual.
-constexpr bool keeps_throttled(int throttled, int all) { return 2 * throttled > all; }
-
+// Throttled rounds are left out, unless they are most of them. The rest would then be few, and not the usual.
 struct Samples {
   std::vector<size_t> kept;  // The rounds that count, numbered from 0.
   int throttled_runs = 0;
   bool keeps_throttled = false;
 };
 
-// `throttled` is asked every 20 ms or so, and its answer holds for the rounds since it was last asked.
+// `throttled` is asked after each block, and its answer holds for the rounds since it was last asked.
 Samples take_samples(const Schedule& schedule, const Round& round, const std::function<bool()>& throttled);
 
 // The same, but default runs that are scattered are taken again, up to twice, unless `is_busy` says that it is no use.

@@ -1,51 +1,90 @@
-#include "bench/report/profile_tables.h"
+// The sections of one pass's profile.
 
-#include <fmt/ranges.h>
-
-#include <algorithm>
-#include <map>
-
-#include "bench/report/format.h"
+#include "base/names.h"
+#include "bench/report/printout.h"
+#include "bench/report/wording.h"
+#include "weights/tensor.h"
 
 namespace floorline {
 namespace {
 
-using enum Table::Align;
-
 std::string count_cell(int64_t count) { return count > 0 ? format_count_briefly(count) : ""; }
-std::string bytes_cell(int64_t bytes) { return bytes > 0 ? format_scaled(bytes, "B") : ""; }
 std::string shape_cell(const std::optional<Shape>& shape) { return shape ? to_compact_string(*shape) : ""; }
+bool is_under_floor(const Row& row) { return row.above_floor_us().value_or(0) < 0; }
 
-std::string label_cell(const Row& row) {
-  return std::string(2 * row.indent, ' ') + row.label + (row.extra.empty() ? "" : ' ' + row.extra);
+// The rows of an earlier release have no labels.
+Table::Cell label_cell(const Row& row, const View& view) {
+  constexpr int64_t kDeepest = 100;
+  return {
+      {view.grouping == Grouping::kOp ? "op" : "layer", Table::Align::kLeft},
+      std::string(2 * std::clamp<int64_t>(row.indent, 0, kDeepest), ' ') + (row.label.empty() ? row.name : row.label)};
 }
 
-std::string spread_cell(const Figures& figures) {
-  const std::optional<Summary> spread = figures.spread();
+std::string spread_cell(const std::optional<Summary>& spread) {
   if (!spread || spread->count < 2 || spread->median <= 0) return "";
   return fmt::format("{:.0f}%", 50 * (spread->q3 - spread->q1) / spread->median);
 }
 
-std::string rate_cell(const Figures& figures) {
-  if (!figures.flops_per_second()) return "";
-  return figures.bound() == "compute" ? format_scaled(*figures.flops_per_second(), "FLOP/s")
-                                      : format_scaled(*figures.bytes_per_second(), "B/s");
+std::string rate_cell(const Row& row) {
+  if (!row.flops_per_second || !row.bytes_per_second) return "";
+  return row.bound == "compute" ? format_scaled(*row.flops_per_second, "FLOP/s")
+                                : format_scaled(*row.bytes_per_second, "B/s");
 }
 
 // A parent would only repeat its children's.
 std::string variant_cell(const Row& row) {
   if (row.fused_into) return "(fused)";
-  if (!row.is_leaf) return "";
-  const std::set<std::string>& variants = row.figures.variants;
-  return variants.size() > 2 ? format_count(std::ssize(variants), "variant") : fmt::to_string(fmt::join(variants, ","));
+  if (!row.leaf) return "";
+  return row.variants.size() > 2 ? format_count(std::ssize(row.variants), "variant")
+                                 : fmt::to_string(fmt::join(row.variants, ","));
 }
 
-// Calls add(row, style) for each row and for the total.
-template <typename Add>
-void for_each_row(const PassProfile& profile, const View& view, const Add& add) {
-  for (const Row& row : arrange_rows(profile, view))
-    add(row, row.fused_into ? Table::Style::kFaint : Table::Style::kPlain);
-  add(total_row(profile), Table::Style::kBold);
+Table::Style style_of(const Row& row, const std::vector<Row>& rows) {
+  return &row == &rows.back() ? Table::Style::kBold : row.fused_into ? Table::Style::kFaint : Table::Style::kPlain;
+}
+
+Table layer_table(const std::vector<Row>& rows, bool is_training, const View& view) {
+  using enum Table::Align;
+  Table table;
+  for (const Row& row : rows)
+    table.add({label_cell(row, view),
+               {{"output", kLeft, 6}, shape_cell(row.output_shape)},
+               {{"params", kRight, 8}, count_cell(row.params)},
+               {{"FLOPs", kRight, 5}, count_cell(row.flops)},
+               {{"bytes", kRight, 7}, count_cell(row.bytes)},
+               {{"saved", kRight, 2}, format_bytes(row.saved_bytes)},
+               {{"gradients", kRight, 2}, format_bytes(row.gradient_bytes)},
+               {{"forward µs", kRight, 1}, format_us(row.forward_us)},
+               {{"backward µs", kRight, 1}, format_us(row.backward_us)},
+               {{"time µs"}, format_us(row.time_us)},
+               {{"±", kRight, 3}, spread_cell(row.spread_us)},
+               {{"share"}, format_percent(row.share)},
+               {{"rate", kRight, 4}, rate_cell(row)},
+               {{"floor µs"}, (is_under_floor(row) ? "*" : "") + format_us(row.floor_us)},
+               {{"bound", kLeft, is_training ? 3 : 1}, row.bound.value_or("")},
+               {{"kernel", kLeft, is_training ? 9 : 2}, variant_cell(row)}},
+              style_of(row, rows));
+  return table;
+}
+
+std::string furthest_above_floor_text(const Pass& pass) {
+  std::string lines;
+  for (const Row& row : pass.above_floor)
+    if (row.above_floor_us() > 0)
+      lines += fmt::format("{:<{}}{} above the floor in {}, at {:.0f}% of its {} ceiling\n",
+                           lines.empty() ? "look at" : "", Printout::kMargin, format_duration(*row.above_floor_us()),
+                           printable(row.name), 100 * *row.floor_us / *row.time_us, printable(row.bound.value_or("")));
+  return lines;
+}
+
+void write_layers(const Pass& pass, const Measurement& point, const View& view, Printout& out) {
+  const std::vector<Row> rows = rows_with_total(pass);
+  out.add_table(layer_table(rows, point.backward, view));
+  if (const std::string busy = describe_busy_ceilings(point); !busy.empty()) return out.add_prose(busy);
+  if (std::ranges::any_of(rows, is_under_floor))
+    out.add_prose("* Above the time taken: its data was in cache, or the kernel multiplies less than is counted.");
+  out.end_paragraph();
+  out.add_facts(furthest_above_floor_text(pass));
 }
 
 // "void floorline::cuda::(anonymous namespace)::normalize<__half, 8>(floorline::LayerNorm)" is "normalize<__half, 8>".
@@ -55,125 +94,93 @@ std::string short_kernel_name(std::string name) {
   return name.ends_with(')') ? name.substr(0, name.rfind('(')) : name;
 }
 
-// "a.layer.3.b" is "a.layer.*.b".
-std::string in_any_block(std::string name) {
-  for (size_t at = name.find('.'); at != name.npos; at = name.find('.', at + 1)) {
-    const size_t end = std::min(name.find_first_not_of("0123456789", at + 1), name.size());
-    if (end > at + 1 && (end == name.size() || name[end] == '.' || name[end] == ':'))
-      name.replace(at + 1, end - at - 1, "*");
-  }
-  return name;
+std::vector<Table::Cell> kernel_cells(const std::string& layer, const StepKernel& kernel) {
+  using enum Table::Align;
+  const bool is_launch = kernel.kind == "kernel";
+  return {{{"layer", kLeft}, layer},
+          {{"kernel", kLeft},
+           is_launch ? short_kernel_name(kernel.name) : kernel.name + ", " + format_scaled(kernel.bytes, "B")},
+          {{"grid", kLeft, 1}, is_launch ? fmt::to_string(fmt::join(kernel.grid, "x")) : ""},
+          {{"block", kLeft, 2}, is_launch ? fmt::to_string(fmt::join(kernel.block, "x")) : ""},
+          {{"registers", kRight, 3}, count_cell(kernel.registers)},
+          {{"shared", kRight, 4}, format_bytes(kernel.shared_bytes)}};
 }
 
-struct KernelRow {
-  std::vector<std::string> cells;
-  int launches = 0;
-  std::optional<double> time_us;
-};
+// Launches that would look alike share a row.
+void write_kernels(const Pass& pass, const View& view, Printout& out) {
+  struct Launches {
+    std::vector<Table::Cell> cells;
+    int count = 0;
+    std::optional<double> time_us;
+  };
+  std::vector<Launches> rows;
+  std::map<std::vector<std::string>, size_t> places;
+  for (const ProfiledStep& step : pass.steps) {
+    if (!step.kernels) continue;
+    const std::string layer = view.grouping == Grouping::kOp ? step.op : view.fold ? in_any_block(step.id) : step.id;
+    for (const StepKernel& kernel : *step.kernels) {
+      const std::vector<Table::Cell> cells = kernel_cells(layer, kernel);
+      const auto [place, is_new] = places.try_emplace(names_of(cells, &Table::Cell::text), rows.size());
+      Launches& row = is_new ? rows.emplace_back(Launches{cells}) : rows[place->second];
+      ++row.count;
+      if (kernel.time_us) row.time_us = row.time_us.value_or(0) + *kernel.time_us;
+    }
+  }
+  if (rows.empty()) return out.add_prose("There is no table of kernels, since CUPTI did not record them.");
+  if (view.sort == SortKey::kTime) std::ranges::stable_sort(rows, std::greater(), &Launches::time_us);
 
-std::vector<std::string> kernel_cells(const std::string& layer, const Activity& activity) {
-  if (!activity.kernel)
-    return {layer, fmt::format("{}, {}", activity.name, format_scaled(activity.bytes, "B")), "", "", "", ""};
-  const KernelLaunch& launch = *activity.kernel;
-  return {layer,
-          printable(short_kernel_name(activity.name)),
-          fmt::to_string(fmt::join(launch.grid, "x")),
-          fmt::to_string(fmt::join(launch.block, "x")),
-          count_cell(launch.registers),
-          bytes_cell(launch.shared_bytes)};
+  Table table;
+  for (Launches& row : rows) {
+    row.cells.push_back({{"launches", Table::Align::kRight, 5}, std::to_string(row.count)});
+    row.cells.push_back({{"time µs"}, format_us(row.time_us)});
+    table.add(row.cells);
+  }
+  out.add_table(table);
+}
+
+void write_memory(const Pass& pass, const View& view, Printout& out) {
+  using enum Table::Align;
+  const std::vector<Row> rows = rows_with_total(pass);
+  Table arena, alive;
+  for (const Row& row : rows)
+    arena.add({label_cell(row, view),
+               {{"output", kLeft, 1}, shape_cell(row.output_shape)},
+               {{"takes"}, format_bytes(row.taken_bytes)},
+               {{"frees"}, format_bytes(row.freed_bytes)},
+               {{"saved", kRight, 2}, format_bytes(row.saved_bytes)},
+               {{"gradients", kRight, 2}, format_bytes(row.gradient_bytes)},
+               {{"most alive"}, format_bytes(row.alive_bytes)}},
+              style_of(row, rows));
+  out.add_table(arena);
+  if (!pass.arena_peak) return;
+
+  for (const LiveTensor& tensor : pass.arena_peak->tensors)
+    alive.add({{{"tensor", kLeft}, tensor.name},
+               {{"shape", kLeft}, to_compact_string(tensor.shape)},
+               {{"type", kLeft, 2}, tensor.dtype},
+               {{"size"}, format_bytes(tensor.bytes)},
+               {{"last read by", kLeft, 1}, tensor.last_reader.value_or("(kept)")}});
+  out.end_paragraph();
+  out.add_prose(fmt::format("Alive at the peak of {}, during {}", format_scaled(pass.arena_peak->bytes, "B"),
+                            pass.arena_peak->step));
+  out.add_table(alive);
 }
 
 }  // namespace
 
-Table layer_table(const PassProfile& profile, const View& view) {
-  const bool is_training = profile.steps.back().is_backward;
-  Table table({{view.grouping == Grouping::kOp ? "op" : "layer", kLeft},
-               {"output", kLeft, 6},
-               {"params", kRight, 8},
-               {"FLOPs", kRight, 5},
-               {"bytes", kRight, 7},
-               {"saved", kRight, 2},
-               {"gradients", kRight, 2},
-               {"forward µs", kRight, 1},
-               {"backward µs", kRight, 1},
-               {"time µs"},
-               {"±", kRight, 3},
-               {"share"},
-               {"rate", kRight, 4},
-               {"floor µs"},
-               {"bound", kLeft, is_training ? 3 : 1},
-               {"kernel", kLeft, is_training ? 9 : 2}});
-  for_each_row(profile, view, [&](const Row& row, Table::Style style) {
-    const Figures& figures = row.figures;
-    const std::optional<double> share = figures.share_of(profile.model.figures);
-    table.add_row(
-        {label_cell(row), shape_cell(row.output), count_cell(figures.cost.params), count_cell(figures.cost.flops),
-         count_cell(figures.cost.bytes), bytes_cell(figures.arena.saved_bytes),
-         bytes_cell(figures.arena.gradient_bytes), format_us(figures.forward_us()), format_us(figures.backward_us),
-         format_us(figures.time_us), spread_cell(figures), share ? fmt::format("{:.1f}%", 100 * *share) : "",
-         rate_cell(figures), (figures.is_under_floor() ? "*" : "") + format_us(figures.floor_us),
-         std::string(figures.bound()), variant_cell(row)},
-        style);
-  });
-  return table;
+std::vector<Row> rows_with_total(const Pass& pass) {
+  std::vector<Row> rows = pass.rows;
+  rows.push_back({pass.total.value_or(Layer()), "total", "total"});
+  rows.back().leaf = false;
+  return rows;
 }
 
-Table kernel_table(const PassProfile& profile, const View& view) {
-  std::vector<KernelRow> rows;
-  std::map<std::vector<std::string>, size_t> row_index;
-  for (const StepProfile& step : profile.steps) {
-    const std::string layer = view.grouping == Grouping::kOp ? step.op
-                              : view.fold                    ? in_any_block(step.name)
-                                                             : step.name;
-    for (const auto& [activity, time_us] : step.activities) {
-      const std::vector<std::string> cells = kernel_cells(layer, activity);
-      const auto [entry, is_new] = row_index.try_emplace(cells, rows.size());
-      KernelRow& row = is_new ? rows.emplace_back(KernelRow{cells}) : rows[entry->second];
-      ++row.launches;
-      if (time_us) row.time_us = row.time_us.value_or(0) + *time_us;
-    }
+void write_section(Section section, const Pass& pass, const Measurement& point, const View& view, Printout& out) {
+  switch (section) {
+    case Section::kLayers: return write_layers(pass, point, view, out);
+    case Section::kKernels: return write_kernels(pass, view, out);
+    case Section::kMemory: return write_memory(pass, view, out);
   }
-  if (view.sort == SortKey::kTime) std::ranges::stable_sort(rows, std::greater(), &KernelRow::time_us);
-
-  Table table({{"layer", kLeft},
-               {"kernel", kLeft},
-               {"grid", kLeft, 1},
-               {"block", kLeft, 2},
-               {"registers", kRight, 3},
-               {"shared", kRight, 4},
-               {"launches", kRight, 5},
-               {"time µs"}});
-  for (KernelRow& row : rows) {
-    row.cells.insert(row.cells.end(), {std::to_string(row.launches), format_us(row.time_us)});
-    table.add_row(std::move(row.cells));
-  }
-  return table;
-}
-
-Table arena_table(const PassProfile& profile, const View& view) {
-  Table table({{view.grouping == Grouping::kOp ? "op" : "layer", kLeft},
-               {"output", kLeft, 1},
-               {"takes"},
-               {"frees"},
-               {"saved", kRight, 2},
-               {"gradients", kRight, 2},
-               {"most alive"}});
-  for_each_row(profile, view, [&](const Row& row, Table::Style style) {
-    const ArenaUse& arena = row.figures.arena;
-    table.add_row(
-        {label_cell(row), shape_cell(row.output), bytes_cell(arena.taken_bytes), bytes_cell(arena.freed_bytes),
-         bytes_cell(arena.saved_bytes), bytes_cell(arena.gradient_bytes), bytes_cell(arena.alive_bytes)},
-        style);
-  });
-  return table;
-}
-
-Table peak_table(const PassProfile& profile) {
-  Table table({{"tensor", kLeft}, {"shape", kLeft}, {"type", kLeft, 2}, {"size"}, {"last read by", kLeft, 1}});
-  for (const LiveTensor& tensor : profile.memory.at_peak)
-    table.add_row({tensor.name, to_compact_string(tensor.shape), std::string(name_of(tensor.dtype)),
-                   bytes_cell(tensor.bytes), tensor.last_reader.empty() ? "(kept)" : tensor.last_reader});
-  return table;
 }
 
 }  // namespace floorline

@@ -7,7 +7,8 @@
 #include <span>
 #include <sstream>
 
-#include "bench/report/format.h"
+#include "base/format.h"
+#include "base/names.h"
 
 namespace floorline {
 namespace {
@@ -69,6 +70,11 @@ Table Table::with_headings(const std::vector<std::string>& headings) {
 
 void Table::add_row(std::vector<std::string> cells, Style style) { rows_.push_back({std::move(cells), style}); }
 
+void Table::add(const std::vector<Cell>& cells, Style style) {
+  if (columns_.empty()) std::ranges::transform(cells, std::back_inserter(columns_), &Cell::column);
+  add_row(names_of(cells, &Cell::text), style);
+}
+
 std::vector<Table::Line> Table::lines() const {
   std::vector<Line> all{{.style = Style::kBold}};
   for (const Column& column : columns_) all.front().cells.push_back(column.heading);
@@ -111,7 +117,7 @@ std::string Table::fit(std::vector<size_t>& widths, size_t room) const {
 std::string Table::to_text(const Screen& screen) const {
   const std::vector<Line> shown = shown_lines();
   std::vector<size_t> widths = natural_widths(shown);
-  const std::string dropped = screen.width ? fit(widths, *screen.width) : "";
+  const std::string dropped = screen.width && !widths.empty() ? fit(widths, *screen.width) : "";
   std::string text;
   for (const auto& [cells, style] : shown) {
     std::string line;

@@ -24,10 +24,18 @@ class Table {
     int dispensable = 0;  // On a narrow screen the highest goes first, and those with 0 stay.
   };
 
+  // A value beside its heading.
+  struct Cell {
+    Column column;
+    std::string text;
+  };
+
+  Table() = default;
   explicit Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
   static Table with_headings(const std::vector<std::string>& headings);
 
   void add_row(std::vector<std::string> cells, Style style = Style::kPlain);
+  void add(const std::vector<Cell>& cells, Style style = Style::kPlain);  // The first row makes the columns.
 
   // Where dropping columns is not enough, the widest is cut short.
   std::string to_text(const Screen& screen = {}) const;

@@ -1,9 +1,8 @@
-#include "bench/workbench/examine.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include "base/error.h"
+#include "bench/workbench/findings.h"
 #include "kernels/workbench/harness.h"
 #include "kernels/workbench/repeated_calls.h"
 #include "kernels/workbench/timing.h"
@@ -113,15 +112,15 @@ void list_kernels(ShapeFindings& shape, const Chooser& chooser, const KernelTime
   }
 }
 
-void examine_kernels(std::span<ShapeFindings> shapes, KernelAction action, const Device& device, KernelOptions options,
+void examine_kernels(std::span<ShapeFindings> shapes, Command action, const Device& device, KernelOptions options,
                      const ExaminingProgress& progress) {
-  const bool records = action == KernelAction::kBench && device.info().kind == DeviceKind::kCuda;
+  const bool records = action == Command::kKernelsBench && device.info().kind == DeviceKind::kCuda;
   for (size_t i = 0; i < shapes.size(); ++i) {
     progress.on_start(i);
     ReferenceCheck reference_check(shapes[i].op);
-    if (action == KernelAction::kCheck || action == KernelAction::kBench)
+    if (action == Command::kKernelsCheck || action == Command::kKernelsBench)
       check_kernels(shapes[i], reference_check, device, options);
-    if (action == KernelAction::kBench) bench_kernels(shapes[i], reference_check, device, options);
+    if (action == Command::kKernelsBench) bench_kernels(shapes[i], reference_check, device, options);
     if (!records) progress.on_done(i);
   }
   if (!records) return;

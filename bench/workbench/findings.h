@@ -1,16 +1,20 @@
 #pragma once
 
-#include <optional>
+#include <functional>
+#include <span>
 #include <string>
-#include <vector>
 
+#include "base/json_value.h"
+#include "bench/report/table.h"
+#include "bench/request/request.h"
+#include "engine/passes/choose.h"
 #include "engine/runtime/cost.h"
 #include "kernels/activity.h"
+#include "kernels/workbench/catalog.h"
 #include "kernels/workbench/reference_check.h"
+#include "kernels/workbench/tuner.h"
 
 namespace floorline {
-
-enum class KernelAction { kList, kCheck, kBench, kTune };
 
 // What the workbench has found out about one candidate, or about a variant that does not support the shape.
 struct KernelFindings {
@@ -38,5 +42,40 @@ struct ShapeFindings {
   std::optional<Ceilings> ceilings;
   std::vector<KernelFindings> kernels;
 };
+
+constexpr std::string_view name_of(Origin origin) {
+  return origin == Origin::kHandWritten ? "own" : origin == Origin::kLibrary ? "library" : "plugin";
+}
+
+// Which floor a time is under, if any: "arithmetic", or else "memory". Operands in cache may well beat the second.
+std::string_view beaten_floor(const ShapeFindings& shape, std::optional<double> us);
+
+std::string findings_text(const ShapeFindings& shape, Command action, const Screen& screen);
+Json findings_json(const ShapeFindings& shape);
+
+// A plugin whose variants are not known, since it did not survive being loaded.
+std::string lost_library_text(std::string_view file, std::string_view fault, const Screen& screen);
+Json lost_library_json(std::string_view file, std::string_view fault);
+
+// The variants of some ops, at no shape.
+std::string catalog_text(std::span<const Op> ops, const Catalog& catalog, DeviceKind device, const Screen& screen);
+Json catalog_json(std::span<const Op> ops, const Catalog& catalog, DeviceKind device);
+
+// With no names, every variant, experimental ones too. `tuned` are the times that were taken at this very shape.
+void list_kernels(ShapeFindings& shape, const Chooser& chooser, const KernelTimes& tuned,
+                  std::span<const std::string> names);
+
+// Both are given a shape's index. A shape may be started more than once.
+struct ExaminingProgress {
+  std::function<void(size_t)> on_start;
+  std::function<void(size_t)> on_done;
+};
+
+// Checks the listed kernels, times those with no fault and checks them again, as far as the action asks for each.
+void examine_kernels(std::span<ShapeFindings> shapes, Command action, const Device& device, KernelOptions options,
+                     const ExaminingProgress& progress);
+
+// The same, into the tuning cache. A plugin with a fault is stored as not having run.
+Verdict tune_plugin(const Op& op, const Kernel& kernel, Tuner& tuner, const Device& device, KernelOptions options);
 
 }  // namespace floorline

@@ -1,5 +1,4 @@
-#include "bench/report/json_parts.h"
-#include "bench/workbench/findings_report.h"
+#include "bench/workbench/findings.h"
 #include "kernels/workbench/shape_text.h"
 
 namespace floorline {
@@ -46,8 +45,6 @@ Json findings_json(const ShapeFindings& shape) {
   for (const KernelFindings& found : shape.kernels) rows.push_back(kernel_json(shape, found));
   return rows;
 }
-
-Json kernels_document(const Environment& environment) { return new_document(environment, "kernels"); }
 
 Json lost_library_json(std::string_view file, std::string_view fault) {
   Json row = kernel_json({.op = Add{}}, {});

@@ -1,8 +1,8 @@
 #include <fmt/ranges.h>
 
-#include "bench/measure/result.h"
-#include "bench/report/format.h"
-#include "bench/workbench/findings_report.h"
+#include "base/format.h"
+#include "base/printable.h"
+#include "bench/workbench/findings.h"
 #include "kernels/workbench/shape_text.h"
 
 namespace floorline {
@@ -67,7 +67,7 @@ std::string_view beaten_floor(const ShapeFindings& shape, std::optional<double> 
   return *us < Cost{.flops = shape.cost.flops}.floor_us(*shape.ceilings) ? "arithmetic" : "memory";
 }
 
-std::string findings_text(const ShapeFindings& shape, KernelAction action, const Screen& screen) {
+std::string findings_text(const ShapeFindings& shape, Command action, const Screen& screen) {
   using enum Table::Align;
   Table table({{"variant", kLeft},
                {"origin", kLeft, 4},
@@ -88,7 +88,7 @@ std::string findings_text(const ShapeFindings& shape, KernelAction action, const
     table.add_row(
         {found.kernel.label(), origin_text(found.kernel), has_error ? fmt::format("{:.1e}", *found.verdict->error) : "",
          has_error ? fmt::format("{:.0f}%", 100 * found.verdict->share_of_bound) : "",
-         action == KernelAction::kList || action == KernelAction::kTune ? format_us(found.tuned_us) : "",
+         action == Command::kKernelsList || action == Command::kKernelsTune ? format_us(found.tuned_us) : "",
          format_us(found.hot_us), format_us(found.cold_us), us ? rate_text(shape, *us) : "",
          us ? fmt::format("{:.2f}x", *us / shape.cost.floor_us(*shape.ceilings)) : "",
          found.launch ? std::to_string(found.launch->registers) : "",

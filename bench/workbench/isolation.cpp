@@ -1,7 +1,6 @@
 #include "bench/workbench/isolation.h"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 
 #include <algorithm>
 #include <chrono>
@@ -12,14 +11,15 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/interruption.h"
+#include "base/json_mapping.h"
 #include "base/temporary_folder.h"
 #include "base/whole_file.h"
-#include "bench/sweep/interruption.h"
 #include "kernels/workbench/plugin_call.h"
 
 namespace floorline {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Casualty, place, plugin, cause, has_hung)
+void map_keys(JsonKeys& keys, Casualty& value) { FLOORLINE_KEYS(place, plugin, cause, has_hung); }
 
 namespace {
 
@@ -29,7 +29,7 @@ constexpr int kTicksPerSecond = 20;
 Casualty read_suspect(const std::filesystem::path& file) {
   std::ifstream stream(file);
   std::string line;
-  return std::getline(stream, line) ? nlohmann::json::parse(line).get<Casualty>() : Casualty();
+  return std::getline(stream, line) ? read_as<Casualty>(Json::parse(line)) : Casualty();
 }
 
 void relay(Worker& worker, const Json& first_request, const OnMessage& on_message) {
@@ -40,8 +40,8 @@ void relay(Worker& worker, const Json& first_request, const OnMessage& on_messag
 
 }  // namespace
 
-void supervise(const WorkerCommand& command, int limit_seconds, const std::function<Json()>& brief,
-               const OnMessage& on_message) {
+void supervise(const Program& program, int limit_seconds, const Json& brief, const OnMessage& on_message,
+               const OnOutput& on_output) {
   defer_interruptions();
   const TemporaryFolder scratch;
   const std::filesystem::path suspect_file = scratch.path() / "suspect";
@@ -49,20 +49,19 @@ void supervise(const WorkerCommand& command, int limit_seconds, const std::funct
 
   // Each worker starts from the beginning, and would say the same again.
   std::set<std::string> said_by_earlier, said;
-  WorkerCommand each = command;
-  each.on_output = [&](std::string_view output) {
+  const auto say_what_is_new = [&](std::string_view output) {
     std::istringstream lines{std::string(output)};
     for (std::string line; std::getline(lines, line); said.insert(line))
-      if (!said_by_earlier.contains(line)) command.on_output(line + '\n');
+      if (!said_by_earlier.contains(line)) on_output(line + '\n');
   };
 
   for (;; said_by_earlier = said) {
     write_file(suspect_file, "");
     try {
-      Worker worker(each, scratch.path());
+      Worker worker(program, scratch.path(), say_what_is_new);
       return relay(worker,
-                   {{"brief", brief()},
-                    {"casualties", nlohmann::json(casualties)},
+                   {{"brief", brief},
+                    {"casualties", json_of(casualties)},
                     {"suspect_file", suspect_file},
                     {"limit_seconds", limit_seconds}},
                    on_message);
@@ -81,10 +80,9 @@ void supervise(const WorkerCommand& command, int limit_seconds, const std::funct
 Supervised::Supervised()
     : request_(next_request()),
       brief_(request_.at("brief")),
-      casualties_(nlohmann::json(request_.at("casualties")).get<std::vector<Casualty>>()),
+      casualties_(read_as<std::vector<Casualty>>(request_.at("casualties"))),
       suspect_file_(text_at(request_, "suspect_file"), O_WRONLY),
       watchdog_(std::bind_front(&Supervised::watch_for_a_hang, this)) {
-  prctl(PR_SET_NAME, "floorline");  // Else ps calls it "exe".
   PluginCall::observe(std::bind_front(&Supervised::note_call, this));
 }
 
@@ -94,10 +92,8 @@ void Supervised::run(const std::function<void()>& work) {
   Json last = Json::object();
   try {
     work();
-  } catch (const std::bad_alloc&) {
-    last["error"] = "out of memory. Use a smaller shape.";
-  } catch (const std::exception& error) {
-    last["error"] = error.what();
+  } catch (const std::exception& failure) {
+    last = error_answer(failure);
   }
   channel_.send(last);
 }
@@ -111,7 +107,7 @@ void Supervised::send(const Json& message) {
 Json Supervised::next_request() {
   while (!channel_.is_closed())
     if (std::optional<Json> request = channel_.receive(-1)) return std::move(*request);
-  fail("--serve is for floorline's own workers.");
+  fail("--serve-kernels is for floorline's own workers.");
 }
 
 void Supervised::enter(std::string place) {
@@ -130,7 +126,7 @@ void Supervised::note_call(std::string_view plugin) {
 
 void Supervised::write_suspect(bool has_hung) const {
   suspect_file_.seek(0);
-  suspect_file_.write(to_text(nlohmann::json(Casualty{.place = place_, .plugin = plugin_, .has_hung = has_hung})));
+  suspect_file_.write(to_text(json_of(Casualty{.place = place_, .plugin = plugin_, .has_hung = has_hung})));
 }
 
 // It counts ticks and reads no clock, so that time spent stopped is not held against a call.

@@ -11,11 +11,9 @@
 #include <vector>
 
 #include "base/open_file.h"
-#include "bench/sweep/worker.h"
+#include "base/worker.h"
 
 namespace floorline {
-
-inline constexpr int kPluginCallSeconds = 60;
 
 struct Casualty {
   std::string place;  // As the worker named it.
@@ -26,9 +24,9 @@ struct Casualty {
 
 using OnMessage = std::function<void(const Json&)>;
 
-// Starts workers until one finishes. Each gets what `brief` gives then. Throws an error that no plugin can have caused.
-void supervise(const WorkerCommand& command, int limit_seconds, const std::function<Json()>& brief,
-               const OnMessage& on_message);
+// Starts workers until one finishes. Each gets `brief` as it is then. Throws an error that no plugin can have caused.
+void supervise(const Program& program, int limit_seconds, const Json& brief, const OnMessage& on_message,
+               const OnOutput& on_output);
 
 // The worker's side.
 class Supervised {
@@ -51,7 +49,7 @@ class Supervised {
   void write_suspect(bool has_hung) const;
   void watch_for_a_hang(const std::stop_token& stop) const;
 
-  Channel channel_{Channel::kWorkersEnd};
+  Channel channel_{Process::kChannel};
   Json request_;
   Json brief_;
   std::vector<Casualty> casualties_;

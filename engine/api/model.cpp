@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/keywords.h"
 #include "base/names.h"
 #include "engine/answer/answer_json.h"
 #include "engine/api/arrays.h"
@@ -142,60 +143,68 @@ struct v1::Model::State {
 namespace v1 {
 
 Model::Model(const std::string& name, LoadOptions options)
-    : state_(std::make_shared<State>(name, std::move(options))) {}
+    : state_(naming_keywords([&] { return std::make_shared<State>(name, std::move(options)); })) {}
 
 const ModelInfo& Model::info() const { return state_->info; }
 
 std::vector<Answer> Model::run(const std::vector<Text>& texts, const RunOptions& options) const {
-  std::vector<Answer> answers;
-  answers.reserve(texts.size());
-  TextOptions how{.truncate = options.truncate, .prompt_name = options.prompt_name};
-  if (state_->model->network().generates() || generation_choices(options).any()) {
-    const GeneratorOptions generating = state_->generating(options);
-    how.new_tokens = generating.room_to_leave(state_->model->network(), options.truncate);
-    const size_t size = batch_size(options, kPromptsPerBatch);
-    state_->runners.with_generator(generating, options.seed, [&](Generator& generator) {
-      state_->for_each_batch(texts, size, how,
-                             [&](const Texts& batch) { state_->continue_texts(generator, batch, answers); });
-    });
-  } else {
-    const size_t size = batch_size(options, kTextsPerBatch);
-    AnswerReader reader;
-    state_->runners.with_executor([&](Executor& executor) {
-      state_->for_each_batch(texts, size, how,
-                             [&](const Texts& batch) { state_->answer(executor, reader, batch, answers); });
-    });
-  }
-  return answers;
+  return naming_keywords([&] {
+    std::vector<Answer> answers;
+    answers.reserve(texts.size());
+    TextOptions how{.truncate = options.truncate, .prompt_name = options.prompt_name};
+    if (state_->model->network().generates() || generation_choices(options).any()) {
+      const GeneratorOptions generating = state_->generating(options);
+      how.new_tokens = generating.room_to_leave(state_->model->network(), options.truncate);
+      const size_t size = batch_size(options, kPromptsPerBatch);
+      state_->runners.with_generator(generating, options.seed, [&](Generator& generator) {
+        state_->for_each_batch(texts, size, how,
+                               [&](const Texts& batch) { state_->continue_texts(generator, batch, answers); });
+      });
+    } else {
+      const size_t size = batch_size(options, kTextsPerBatch);
+      AnswerReader reader;
+      state_->runners.with_executor([&](Executor& executor) {
+        state_->for_each_batch(texts, size, how,
+                               [&](const Texts& batch) { state_->answer(executor, reader, batch, answers); });
+      });
+    }
+    return answers;
+  });
 }
 
 Arrays Model::tokenize(const std::vector<Text>& texts, const RunOptions& options) const {
-  if (texts.empty()) fail("expected at least one text to make a batch of, found none.");
-  Arrays arrays;
-  const TextOptions how{.truncate = options.truncate, .in_windows = false, .prompt_name = options.prompt_name};
-  state_->for_each_batch(texts, texts.size(), how, [&](const Texts& batch) {
-    // The ids show what is left of a text, but whoever did not ask for a cut would not look.
-    for (const TextRow& row : batch.rows)
-      if (row.text->cut && !options.truncate)
-        state_->model->options().warn(fmt::format("{} is {}", row.text->input.origin, describe(*row.text->cut)));
-    arrays = to_arrays(batch.batch(state_->model->network()));
+  return naming_keywords([&] {
+    if (texts.empty()) fail("expected at least one text to make a batch of, found none.");
+    Arrays arrays;
+    const TextOptions how{.truncate = options.truncate, .in_windows = false, .prompt_name = options.prompt_name};
+    state_->for_each_batch(texts, texts.size(), how, [&](const Texts& batch) {
+      // The ids show what is left of a text, but whoever did not ask for a cut would not look.
+      for (const TextRow& row : batch.rows)
+        if (row.text->cut && !options.truncate)
+          state_->model->options().warn(fmt::format("{} is {}", row.text->input.origin, describe(*row.text->cut)));
+      arrays = to_arrays(batch.batch(state_->model->network()));
+    });
+    return arrays;
   });
-  return arrays;
 }
 
 Arrays Model::forward(const Arrays& inputs) const {
-  return state_->runners.with_executor([&](Executor& executor) {
-    executor.run(to_tensors(inputs), state_->watch());
-    check_finite(executor);
-    TensorMap outputs = executor.outputs();
-    outputs.erase("probabilities");
-    return to_arrays(outputs);
+  return naming_keywords([&] {
+    return state_->runners.with_executor([&](Executor& executor) {
+      executor.run(to_tensors(inputs), state_->watch());
+      check_finite(executor);
+      TensorMap outputs = executor.outputs();
+      outputs.erase("probabilities");
+      return to_arrays(outputs);
+    });
   });
 }
 
 std::vector<std::vector<int32_t>> Model::generate(const Arrays& inputs, const RunOptions& options) const {
-  return state_->runners.with_generator(state_->generating(options), options.seed, [&](Generator& generator) {
-    return state_->generate(generator, to_tensors(inputs)).continuations;
+  return naming_keywords([&] {
+    return state_->runners.with_generator(state_->generating(options), options.seed, [&](Generator& generator) {
+      return state_->generate(generator, to_tensors(inputs)).continuations;
+    });
   });
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/cache_folder.h"
-#include "base/error.h"
+#include "base/keywords.h"
 #include "engine/models/loaded_network.h"
 
 namespace floorline {
@@ -45,7 +45,8 @@ ModelOptions model_options_for(const v1::LoadOptions& options, const DeviceInfo&
                     .tuning = {.mode = named_value("tune", kTuningNames, options.tune),
                                .folder = cache_folder(),
                                .on_progress = on_progress}};
-  if (options.on_warning) made.warn = options.on_warning;
+  if (options.on_warning)
+    made.warn = [warn = options.on_warning](const std::string& text) { warn(with_keywords(text)); };
   return made;
 }
 

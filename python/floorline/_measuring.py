@@ -4,17 +4,15 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from ._inputs import Texts, read_inputs
 from ._model import Model
-from ._program import FloorlineError, capture_program
+from ._program import FloorlineError, run_request
 from ._result import Result
 from ._source import find_source
-
-_SWITCHES = {"fuse", "fold", "pdl", "tune"}  # They take on or off.
 
 
 def profile(model: Any, inputs: Any = None, *, pair: Texts | None = None, **options: Any) -> Result:
@@ -36,8 +34,12 @@ def _listed(models: Any) -> Sequence[Any]:
     return models if isinstance(models, list | tuple) else [models]
 
 
+def _is_empty(value: Any) -> bool:
+    return isinstance(value, str) and not value
+
+
 def _measure(command: str, models: Sequence[Any], inputs: Any, pair: Texts | None, options: dict[str, Any]) -> Result:
-    options = {name: value for name, value in options.items() if value is not None}
+    options = {name: value for name, value in options.items() if value is not None and not _is_empty(value)}
     sources = [
         model._source if isinstance(model, Model) else find_source(model, options, is_compared=command == "compare")
         for model in models
@@ -58,7 +60,7 @@ def _measure(command: str, models: Sequence[Any], inputs: Any, pair: Texts | Non
         options = implied | _write_inputs(inputs, pair, Path(scratch)) | options
         output = Path(options.pop("output", None) or Path(scratch, "result.json"))
         try:
-            text = capture_program([command, f"--output={output}", *_flags(options), "--", *(s.name for s in sources)])
+            text = run_request(command, options | {"output": output}, [source.name for source in sources])
         except FloorlineError as error:
             reason = str(error).replace(f"{scratch}/texts.jsonl:", "text ").replace(f"{scratch}/", "")
             raise FloorlineError(shown(reason)) from None
@@ -87,17 +89,3 @@ def _write_inputs(inputs: Any, pair: Texts | None, folder: Path) -> dict[str, Pa
     rows = ({"text": text} if second is None else {"text": text, "text_pair": second} for text, second in given)
     (folder / "texts.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     return {"input": folder / "texts.jsonl"}
-
-
-def _flags(options: dict[str, Any]) -> Iterator[str]:
-    for name, value in options.items():
-        flag = "--" + name.replace("_", "-")
-        if isinstance(value, bool) and name in _SWITCHES:
-            yield f"{flag}={'on' if value else 'off'}"
-        elif value is True:
-            yield flag
-        elif isinstance(value, Iterable) and not isinstance(value, str | os.PathLike):
-            words = [str(item) for item in value]
-            yield from (f"{flag}={word}" for word in (words if name == "plugin" else [",".join(words)]))
-        elif value is not None and value is not False and value != "":
-            yield f"{flag}={value}"

@@ -1,15 +1,16 @@
 """Finds and runs the floorline command."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import IO, Any, NoReturn
 
 from ._printable import printable
 from ._processors import unpinned
@@ -58,11 +59,20 @@ def run_program(arguments: Sequence[str]) -> None:
     _check(process.returncode, lines[-1] if lines else "")
 
 
-def capture_program(arguments: Sequence[str]) -> str:
-    """Returns its output. Its progress goes through sys.stderr as it comes."""
-    with _scratch_text() as output:
+def run_request(
+    command: str, options: Mapping[str, Any], models: Sequence[str] = (), result_files: Sequence[str] = ()
+) -> str:
+    """Returns what the command prints. Its progress goes through sys.stderr as it comes."""
+    request = {
+        "command": command,
+        "models": _as_words(models),
+        "result_files": _as_words(result_files),
+        "options": {keyword: _as_words(value) for keyword, value in options.items()},
+    }
+    with _scratch_text() as output, tempfile.NamedTemporaryFile("w", prefix="floorline-", suffix=".json") as file:
+        print(json.dumps(request), file=file, flush=True)
         line = held = ""
-        with _started(arguments, stdout=output, stderr=subprocess.PIPE) as process:
+        with _started(["--request", file.name], stdout=output, stderr=subprocess.PIPE) as process:
             for line in process.stderr or ():
                 sys.stderr.write(held)
                 try:
@@ -75,6 +85,15 @@ def capture_program(arguments: Sequence[str]) -> str:
         sys.stderr.write(held)
         output.seek(0)
         return output.read()
+
+
+def _as_words(value: Any) -> Any:
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, Iterable) and not isinstance(value, str | os.PathLike):
+        return [_as_words(item) for item in value]
+    word = os.fsencode(value if isinstance(value, os.PathLike) else str(value))
+    return word.decode() if word.isascii() else {"bytes": list(word)}  # A path need not be UTF-8.
 
 
 def _scratch_text() -> IO[str]:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ._printable import printable
-from ._program import capture_program
+from ._program import run_request
 
 if TYPE_CHECKING:
     import pandas
@@ -61,13 +61,13 @@ class Result(Mapping[str, Any]):
     def to_html(self) -> str:
         """The page of `floorline report`."""
         with tempfile.TemporaryDirectory(prefix="floorline-") as scratch, contextlib.redirect_stderr(io.StringIO()):
-            capture_program(["report", self._write_in(scratch)])
+            run_request("report", {}, result_files=[self._write_in(scratch)])
             return Path(scratch, "result.html").read_text(encoding="utf-8")
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """For `floorline report` and `floorline diff`. It refuses the files that the command's --output does."""
         with tempfile.TemporaryDirectory(prefix="floorline-") as scratch:
-            capture_program(["--copy-result", self._write_in(scratch), os.fsdecode(file), *self._sources])
+            run_request("save", {"output": file}, self._sources, [self._write_in(scratch)])
 
     def _write_in(self, folder: str) -> str:
         file = Path(folder, "result.json")

@@ -5,10 +5,8 @@
 
 #include <random>
 
-#include "bench/compare/layer_ladder.h"
-#include "bench/compare/padding.h"
-#include "bench/sweep/crossover.h"
-#include "bench/sweep/shard.h"
+#include "bench/compare/ladder_sides.h"
+#include "bench/result/crossover.h"
 
 namespace floorline {
 namespace {
@@ -25,7 +23,7 @@ Rungs rungs_on_a_gpu() {
           .floor_us = 30};
 }
 
-std::vector<double> values_of(const Ladder& ladder) {
+std::vector<double> values_of(const ByPart<Estimate>& ladder) {
   std::vector<double> values;
   for (const std::optional<Estimate>& part : ladder)
     if (part) values.push_back(part->value);
@@ -73,12 +71,12 @@ TEST(Padding, MovesBehindEachRowsRealTokensInEveryTensorOfTokens) {
 }
 
 TEST(Ladder, OnACpuTheProfiledShareIsAppliedToTheUnprofiledTime) {
-  const Ladder ladder = climb_down({.eager = steady(1000),
-                                    .outside_shares = {0.125, 0.5, 0.25},
-                                    .unfused = steady(600),
-                                    .fused = steady(500),
-                                    .chosen = steady(500),
-                                    .floor_us = 550});
+  const ByPart<Estimate> ladder = climb_down({.eager = steady(1000),
+                                              .outside_shares = {0.125, 0.5, 0.25},
+                                              .unfused = steady(600),
+                                              .fused = steady(500),
+                                              .chosen = steady(500),
+                                              .floor_us = 550});
   EXPECT_FALSE(ladder[kLaunch]);
   EXPECT_EQ(values_of(ladder), (std::vector<double>{250, 150, 100, 0, -50, 550}));
   EXPECT_EQ(std::pair(ladder[kFramework]->low, ladder[kFramework]->high), std::pair(125.0, 500.0));
@@ -112,25 +110,24 @@ RC_GTEST_PROP(Ladder, ThePartsAddUpAndEachIntervalHoldsItsValue, (bool on_gpu, b
 
 TEST(Ladder, LayersAreJoinedByNameAndScaledToTheUnprofiledTimes) {
   const auto ours = [](double a_us, double rest_us) {
-    Json modules = Json::array();
-    for (const auto& [name, us, steps] : {std::tuple("", a_us + rest_us, 4), {"a", a_us, 1}})
-      modules.push_back({{"name", name}, {"time_us", us}, {"floor_us", 10}, {"steps", steps}, {"fused_into", nullptr}});
-    return modules;
+    return Pass{.total = Layer{{}, {.step_count = 4, .time_us = a_us + rest_us, .floor_us = 10}},
+                .layers = {{{.name = "a"}, {.step_count = 1, .time_us = a_us, .floor_us = 10}}}};
   };
-  const Json eager = Json::parse(R"([
+  const auto eager = read_as<BaselineProfile>(Json::parse(R"({"modules": [
     {"name": "", "outside_us": 1, "compute_us": 0, "op_calls": 1, "kernels": 0},
     {"name": "ab", "outside_us": 1, "compute_us": 3, "op_calls": 2, "kernels": 1},
     {"name": "a", "outside_us": 1, "compute_us": 0, "op_calls": 4, "kernels": 2},
-    {"name": "a.dropout", "outside_us": 1, "compute_us": 1, "op_calls": 8, "kernels": 4}])");
+    {"name": "a.dropout", "outside_us": 1, "compute_us": 1, "op_calls": 8, "kernels": 4}]})"));
   const Rungs rungs = rungs_on_a_gpu();
-  const Json layers =
+  const std::vector<LadderLayer> layers =
       ladder_by_layer(rungs, climb_down(rungs), {eager, ours(1, 3), ours(1, 1), ours(3, 1), ours(3, 1)});
-  EXPECT_EQ(layers[0]["pytorch_us"], 3000);
-  EXPECT_EQ(layers[1], Json::parse(R"({
-    "name": "a", "kind": null, "range": null,
-    "pytorch_us": 1325, "floorline_us": 255, "op_calls": 12, "kernels": 6, "fused_into": null,
-    "parts_us": {"framework": 1050, "launch": 100, "kernel_difference": 50, "missing_fusion": -25,
-                 "kernel_choice": -105, "padding": null, "distance_to_floor": 245, "floor": 10}})"));
+  ASSERT_EQ(layers.size(), 2);
+  EXPECT_EQ(layers[0].pytorch_us, 3000);
+  const LadderLayer& a = layers[1];
+  EXPECT_EQ(a.name, "a");
+  EXPECT_EQ(std::pair(a.pytorch_us, a.floorline_us), std::pair(1325.0, 255.0));
+  EXPECT_EQ(std::pair(a.op_calls, a.kernels), std::pair(12L, 6L));
+  EXPECT_EQ(a.parts_us, (PartTimes{{1050, 100, 50, -25, -105, std::nullopt, 245, 10}}));
 }
 
 // From the binomial distribution: with 20 rounds, 3 or fewer heads have 0.13%, and 4 or fewer 0.59%.
@@ -172,22 +169,21 @@ RC_GTEST_PROP(Shard, CountedFromZeroOrOneEachPointIsInExactlyOne, (bool from_one
   RC_ASSERT(owners == 1);
 }
 
-Json crossover_for(const std::vector<std::tuple<int, int, double>>& points) {
-  Json results = Json::array();
-  for (const auto& [batch, seq, share] : points) {
-    const Json parts{{{"name", "framework"}, {"share", share - 0.03125}},
-                     {{"name", "launch"}, {"share", 0.03125}},
-                     {{"name", "floor"}, {"share", 0.5}}};
-    results.push_back(
-        {{"model", "m"}, {"dtype", "fp16"}, {"batch", batch}, {"seq", seq}, {"ladder", {{"parts", parts}}}});
-  }
-  return find_crossovers(results).at(0).at("from");
+std::optional<std::tuple<int, int, double>> crossover_for(const std::vector<std::tuple<int, int, double>>& sizes) {
+  std::vector<Measurement> points;
+  for (const auto& [batch, seq, share] : sizes)
+    points.emplace_back(Measurement{{"m", "fp16", batch, seq}}).comparison.emplace().ladder =
+        Ladder{.parts = {{.name = "framework", .share = share - 0.03125},
+                         {.name = "launch", .share = 0.03125},
+                         {.name = "floor", .share = 0.5}}};
+  const std::optional<OverheadAtSize> from = find_crossovers(points).at(0).from;
+  return from ? std::optional(std::tuple<int, int, double>(from->batch, from->seq, from->share)) : std::nullopt;
 }
 
 TEST(Crossover, IsTheSizeFromWhichOverheadStaysSmall) {
   EXPECT_EQ(crossover_for({{8, 64, 0.0625}, {1, 16, 0.75}, {1, 64, 0.0625}, {8, 16, 0.125}, {64, 64, 0.04}}),
-            Json::parse(R"({"batch": 8, "seq": 64, "share": 0.0625})"));
-  EXPECT_EQ(crossover_for({{1, 64, 0.0625}, {4, 16, 0.25}}), Json());
+            std::tuple(8, 64, 0.0625));
+  EXPECT_EQ(crossover_for({{1, 64, 0.0625}, {4, 16, 0.25}}), std::nullopt);
 }
 
 }  // namespace

@@ -14,8 +14,7 @@ Span in_us(int begin, int end) { return {int64_t{1000} * begin, int64_t{1000} * 
 Activity kernel_of(int step, Span span) { return {.span = span, .kernel = KernelLaunch{}, .tag = step}; }
 
 auto parts_of(const TimeSplit& split) {
-  return std::array{split.kernels_us, split.gaps_us.value_or(-1), split.copies_us, split.host_us.value_or(-1),
-                    split.remainder_us()};
+  return std::array{split.kernels, split.gaps.value_or(-1), split.copies, split.host.value_or(-1), split.remainder()};
 }
 
 TEST(PassTimes, GiveAStepAllItsKernelsAndFills) {
@@ -66,18 +65,18 @@ RC_GTEST_PROP(PassTimes, AgreeWithACountOfBusyMicroseconds, ()) {
     last_end = std::max(last_end, end);
   }
   const PassTimes times = times_of(record, 3);
-  RC_ASSERT(times.split.kernels_us == std::reduce(is_busy.begin(), is_busy.end()));
-  RC_ASSERT(times.split.kernels_us == std::reduce(times.step_us.begin(), times.step_us.end()));
-  RC_ASSERT(times.split.remainder_us() == kWallUs - last_end);
+  RC_ASSERT(times.split.kernels == std::reduce(is_busy.begin(), is_busy.end()));
+  RC_ASSERT(times.split.kernels == std::reduce(times.step_us.begin(), times.step_us.end()));
+  RC_ASSERT(times.split.remainder() == kWallUs - last_end);
 }
 
 TEST(ProbedRuns, AreAveragedWithoutTheInterruptedOnes) {
   std::vector<RunTimes> runs;
   for (const double us : {900, 12, 8, 14, 9, 500})
-    runs.push_back({.passes_us = us, .split = {.wall_us = us}, .phases = {{.step_us = {2, us - 2}}}});
+    runs.push_back({.passes_us = us, .split = {.total = us}, .phases = {{.step_us = {2, us - 2}}}});
   const ProbedRuns probed = average_middle_third(runs);
   EXPECT_EQ(probed.typical_runs, 2);
-  EXPECT_EQ(probed.typical.split.wall_us, 13);
+  EXPECT_EQ(probed.typical.split.total, 13);
   EXPECT_THAT(probed.typical.phases[0].step_us, ElementsAre(2, 11));
 }
 

@@ -8,8 +8,9 @@
 #include <string_view>
 #include <thread>
 
-#include "bench/measure/statistics.h"
-#include "bench/report/format.h"
+#include "base/format.h"
+#include "base/printable.h"
+#include "bench/result/statistics.h"
 #include "tests/support/fake_clock.h"
 
 namespace floorline {

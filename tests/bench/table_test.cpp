@@ -15,6 +15,15 @@ TEST(Table, KeepsEachRowToItsLine) {
   EXPECT_EQ(table.to_csv(), "name,n\n\"a\n\033\",1\n");
 }
 
+TEST(Table, TakesItsColumnsFromTheFirstRowOfCells) {
+  Table table;
+  EXPECT_EQ(table.to_text({.width = 20}), "\n");
+  for (const char* name : {"a", "bb"})
+    table.add({{{"name", Table::Align::kLeft}, name}, {{"unfilled"}, ""}, {{"n"}, "1"}});
+  EXPECT_EQ(table.to_text(), "name  n\na     1\nbb    1\n");
+  EXPECT_EQ(table.to_csv(), "name,unfilled,n\na,,1\nbb,,1\n");
+}
+
 TEST(Table, CutsACellBetweenCharacters) {
   Table table = Table::with_headings({"name"});
   table.add_row({"北京北京北京北京北京北京北京北京"});

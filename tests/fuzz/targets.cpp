@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <nlohmann/json.hpp>
 
 #include "base/environment_variables.h"
 #include "base/error.h"
@@ -11,12 +12,10 @@
 #include "base/temporary_folder.h"
 #include "bench/input/idx_file.h"
 #include "bench/input/text_file.h"
-#include "bench/results/csv.h"
-#include "bench/results/diff.h"
-#include "bench/results/page.h"
-#include "bench/results/result_file.h"
-#include "bench/results/text.h"
-#include "bench/sweep/record.h"
+#include "bench/report/diff.h"
+#include "bench/report/report.h"
+#include "bench/result/result_file.h"
+#include "bench/result/sweep_record.h"
 #include "engine/models/generation_config.h"
 #include "engine/models/loaded_network.h"
 #include "engine/runtime/cost.h"
@@ -132,21 +131,23 @@ void fuzz_texts(const fs::path& folder, std::string_view bytes) {
 
 // What report, diff and merge do.
 void fuzz_results(const fs::path& folder, std::string_view bytes) {
-  const fs::path file = put_file(folder / "result.json", bytes);
-  const Json document = read_results(file);
-  const auto attempt = [&](const std::function<void()>& use) { allowing_errors([&] { using_results(file, use); }); };
-  attempt([&] { report_page(document.at("results"), {}); });
-  attempt([&] { diff_text(diff_results(document, document, 0.05)); });
-  attempt([&] {
-    SweepRecord record = SweepRecord::of_all_shards(document);
-    if (record.objection_to(document)) return;
-    record.take_from(document);
-    const Json merged = record.document();
-    if (merged.at("results").empty()) return;
-    merged.at("kind") == "compare" ? compare_text(merged, std::nullopt, {.width = 80}) : bench_text(merged, {});
-    sweep_csv(merged.at("results"));
-    grid_csv(merged.at("results"));
+  const Result result = read_result(put_file(folder / "result.json", bytes));
+  report_page(result.results, {});
+  const View view{.sections = {Section::kLayers, Section::kKernels, Section::kMemory}};
+  for (const Format format : {Format::kText, Format::kJson, Format::kCsv, Format::kMarkdown})
+    render(result, format, view, {.width = 80});
+  grid_csv(result);
+  allowing_errors([&] {
+    const Diff diff = diff_results(result, result, 0.05);
+    diff_text(diff);
+    diff_json(diff);
   });
+  if (!result.sweep) return;
+  SweepRecord record(result.kind, result.environment,
+                     {.options = result.sweep->options, .points = result.sweep->points});
+  if (record.objection_to(result)) return;
+  record.take_from(result);
+  result_json(record.result());
 }
 
 void fuzz_tuning(const fs::path& folder, std::string_view bytes) {

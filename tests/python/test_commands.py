@@ -18,6 +18,12 @@ def test_run_gives_the_label_and_its_probability(either):
     assert [answer["score"] for answer in answers] == pytest.approx(probabilities.max(1), abs=1e-5)
 
 
+@pytest.mark.parametrize("text", ["[MASK]", "[a, cat]", "[CLS] the cat [SEP]", "[]"])
+def test_a_text_in_brackets_is_that_text(floorline, text):
+    from_a_file = floorline.lines("tokenize", TINY_BERT, "--input", "-", stdin=text)
+    assert floorline.lines("tokenize", TINY_BERT, text) == from_a_file
+
+
 def test_run_prints_an_answer_for_each_text_and_the_latency(floorline):
     lines = floorline.text("run", TINY_BERT, "the cat sat", "a dog ran").splitlines()
     assert [bool(re.fullmatch(r"\S+ 0\.\d{4}", line)) for line in lines] == [True, True, False]

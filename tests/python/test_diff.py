@@ -116,7 +116,7 @@ def test_few_or_scattered_runs_are_noisy_without_being_marked(diff):
 
 
 def test_layers_that_were_profiled_on_a_busy_machine_fail_nothing(diff):
-    after = result({"a": 1200, "b": 300}, probed_cpu_wait_share=0.5)
+    after = result({"a": 1200, "b": 300}, baselines=[], probed_cpu_wait_share=0.5)
     assert diff([result({"a": 1000, "b": 500})], [after]).returncode == 3
 
 

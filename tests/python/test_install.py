@@ -36,6 +36,13 @@ def classify(prefix):
     return build_project(shutil.copytree(ROOT / "examples/classify", prefix.parent / "classify"), prefix) / "classify"
 
 
+def test_a_cmake_project_measures(prefix):
+    measure = build_project(shutil.copytree(ROOT / "examples/measure", prefix.parent / "measure"), prefix) / "measure"
+    text = output_of(measure, TINY_BERT)
+    assert re.findall(r"^batch (\d): [\d.]+ us, floor", text, re.MULTILINE) == ["1", "8"]
+    assert re.search(r"^bert .*^total ", text, re.MULTILINE | re.DOTALL)
+
+
 def test_a_cmake_project_gets_the_commands_answer_or_its_error(classify, prefix):
     label, score = output_of(classify, TINY_BERT).split()
     answer = json.loads(output_of(prefix / "bin/floorline", "run", TINY_BERT, SENTENCE, "--json"))
@@ -51,10 +58,14 @@ def test_a_cmake_project_runs_the_example(classify):
 
 def test_only_the_public_api_is_installed_and_exported(prefix):
     headers = {file.name for file in (prefix / "include").rglob("*.*")}
-    assert headers == {"floorline.h", "model.h", "error.h", "plugin.h", "simt.cuh"}
+    assert headers == {"floorline.h", "model.h", "measure.h", "error.h", "plugin.h", "simt.cuh"}
     symbols = output_of("nm", "-DC", "--defined-only", next(prefix.rglob("libfloorline.so"))).splitlines()
     assert symbols
-    assert [line for line in symbols if not re.search(r" (floorline::v1::Model::|for floorline::Error$)", line)] == []
+    assert [
+        line
+        for line in symbols
+        if not re.search(r" (floorline::v1::(Model::|profile\(|bench\()|for floorline::Error$)", line)
+    ] == []
 
 
 def test_a_plugin_builds_against_the_installed_package(prefix, floorline, tmp_path):

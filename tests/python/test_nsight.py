@@ -15,7 +15,7 @@ from support import BUILD, CPU, KINDS_OF_WORK, ONCE, TINY_BERT, passes_of
 STAND_IN = f"""#!{sys.executable}
 import json, pathlib, subprocess, sys
 arguments = sys.argv[1:]
-start = arguments.index("--probe=nvtx") - 2
+start = arguments.index("profile", 1) - 1
 subprocess.run(arguments[start:], check=True)
 report = next(word for word in arguments if word.endswith("-rep")).removeprefix("--output=")
 pathlib.Path(report).write_text(json.dumps([arguments[:start], arguments[start:]]))

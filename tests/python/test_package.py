@@ -119,7 +119,11 @@ def test_a_lone_array_of_four_dimensions_is_images():
         (lambda bert: bert.run("cat", trunacte=True), TypeError, "trunacte: no such option"),
         (lambda bert: package.profile(bert, ["a", "cat " * 99]), package.FloorlineError, "^text 2: input length"),
         (lambda bert: bert.run([[2]], top_k=2), TypeError, "use generate"),
-        (lambda bert: package.profile(bert, bacth=2), package.FloorlineError, "Did you mean --batch"),
+        (lambda bert: package.profile(bert, bacth=2), package.FloorlineError, r"`bacth`\. Did you mean `batch`\?$"),
+        (lambda bert: package.profile(bert, top_p=2), package.FloorlineError, r"^`top_p`: expected 0 to 1, found 2\.$"),
+        (lambda bert: package.bench(bert, seed=3), package.FloorlineError, "^`seed` has no effect: .* and `dropout`"),
+        (lambda bert: package.bench(bert, runs=False), package.FloorlineError, "^`runs`: expected 1 to"),
+        (lambda bert: bert.run("cat " * 99), package.FloorlineError, r"pass `truncate`\.$"),
         (lambda bert: package.bench([bert, package.load(TINY_BERT, device="auto")]), ValueError, "differ in device"),
     ],
 )
@@ -155,6 +159,13 @@ def test_compare_takes_a_model_in_memory(transformers):
     assert list(result.to_pandas()["side"]) == ["floorline", "eager"]
     assert result.to_pandas("ladder")["us"].sum() == pytest.approx(point["ladder"]["eager_us"])
     assert "encoder.layer.0" in list(result.to_pandas("layers")["name"])
+
+
+def test_false_turns_an_option_off():
+    result = package.compare(TINY_BERT, against="floorline", ladder=False, fuse=False, **BRIEF)
+    [point] = result["results"]
+    assert (point["fuse"], point["why_no_ladder"]) == ("off", "--ladder is off.")
+    assert "No ladder: `ladder` is off." in str(result)
 
 
 def test_a_label_stays_text_in_a_notebook(tmp_path):

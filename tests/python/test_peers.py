@@ -95,7 +95,10 @@ def test_named_ranges_have_pytorchs_ops(mnist):
 
 def test_the_page_is_told_which_layers_are_ranges(floorline, mnist):
     floorline.text("report", mnist[0] / "result.json", "--output", page := mnist[0] / "page.html")
-    assert re.search(r'\{"name":"fc1",[^{]*"range":"head"', page.read_text())
+    [point] = json.loads(re.search(r'id="data">(.*?)</script>', page.read_text(), re.DOTALL)[1])["results"]
+    [timeline] = next(part["parts"] for part in point["parts"] if part and part.get("id") == "timeline")
+    ranges = {node["name"]: [child["name"] for child in node["children"]] for node in timeline["model"]["children"]}
+    assert "fc1" in ranges["[head]"]
 
 
 def ops_in_ranges(folder):

@@ -59,7 +59,8 @@ def test_the_waterfall_is_the_ladder_to_scale(open_page, sweep):
     widths = [float(bar.get_attribute("width")) for bar in page.locator("#waterfall .part rect").all()]
     whole = float(page.locator("#waterfall .rung rect").first.get_attribute("width"))
     assert widths == pytest.approx([whole * abs(part["share"]) for part in ladder["parts"]], abs=1)
-    assert f"{ladder['parts'][0]['us']:,.1f} µs" in page.locator("#waterfall .part").first.text_content()
+    shown = page.locator("#waterfall .part text").nth(1).text_content()
+    assert float(shown.removesuffix(" µs").replace(",", "")) == pytest.approx(ladder["parts"][0]["us"], abs=0.051)
 
 
 def test_padding_is_named_and_drawn(floorline, compare, open_page, tmp_path):
@@ -90,7 +91,8 @@ def test_the_heat_map_shows_each_measure_and_selects_a_point(open_page, sweep):
     page.select_option("#sweep select", label="eager over floorline")
     assert cells.first.inner_text() == f"{small['baselines'][0]['ratio']['value']:.2f}x"
     cells.nth(1).click()
-    assert f"{large['latency_us']['median']:,.1f}" in page.locator("#sides").inner_text()
+    shown = page.locator("#sides td").nth(1).inner_text()
+    assert float(shown.replace(",", "")) == pytest.approx(large["latency_us"]["median"], abs=0.051)
     assert "not run: it needs a GPU." in page.locator("#sides").inner_text()
     cells.nth(2).click()
     assert "Not run: batch size" in page.locator("#point").inner_text()
@@ -171,21 +173,18 @@ def test_nor_in_training_or_generation(floorline, open_page, tmp_path, work):
     assert open_page(tmp_path / "result.html").evaluate(CLIPPED) == []
 
 
-def test_the_page_carries_every_field_that_it_draws(open_page, sweep):
-    """It is drawn again from whole results, and differs only where those name a path."""
-    page = open_page(sweep[0])
-    drawn = (
-        "[...document.querySelectorAll('main section:not(#environment), main .alarm')].map((part) => part.outerHTML)"
-    )
-    before = page.evaluate(drawn)
-    page.evaluate(
-        """(results) => {
-          document.querySelector("main").replaceChildren();
-          drawReport({ ...JSON.parse(document.getElementById("data").textContent), results });
-        }""",
-        sweep[1],
-    )
-    assert page.evaluate(drawn) == before
+def test_the_page_warns_in_the_terminals_words(floorline, open_page, sweep, tmp_path):
+    point = copy.deepcopy(sweep[1][0]) | {"dtype": "bf16", "computed_tokens": 1, "throttled_rounds": 2, "point": 0}
+    point |= {"agrees": False, "first_differing_layer": {"name": "bert.pooler", "relative_error": 0.5}}
+    point["environment"]["ceilings"]["was_busy"] = True
+    point["ladder"]["unequal_kernels"] = [{"name": "fill", "eager": 1, "cuda_graph": 0}]
+    document = {"schema": 1, "kind": "compare", "environment": {}, "sweep": {"points": [point]}, "results": [point]}
+    (tmp_path / "sweep.json").write_text(json.dumps(document))
+    text = floorline.attempt("merge", tmp_path / "sweep.json").stdout.lower()
+    alarms = open_page(page_of(floorline, tmp_path, [point])).locator(".alarm").all_inner_texts()
+    for words in ("busy machine", "bert.pooler", "2 rounds", "such as fill", "16 bits", "padding out"):
+        [alarm] = [alarm for alarm in alarms if words in alarm]
+        assert alarm.lower() in text
 
 
 def test_a_page_never_replaces_its_results(floorline, tmp_path):

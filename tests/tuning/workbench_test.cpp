@@ -2,8 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "bench/workbench/examine.h"
-#include "bench/workbench/findings_report.h"
+#include "bench/workbench/findings.h"
 #include "kernels/workbench/shape_text.h"
 #include "tests/tuning/scripted_gpu.h"
 
@@ -31,8 +30,8 @@ class KernelsBench : public testing::Test {
       shapes.push_back({.op = parse_shape(Add{}, shape, Precision::kFp16, DeviceKind::kCuda), .ceilings = {{1, 1}}});
       list_kernels(shapes.back(), chooser, {}, {});
     }
-    const auto on_done = [&](size_t i) { text += findings_text(shapes[i], KernelAction::kBench, {}); };
-    examine_kernels(shapes, KernelAction::kBench, gpu, {}, {[](size_t) {}, on_done});
+    const auto on_done = [&](size_t i) { text += findings_text(shapes[i], Command::kKernelsBench, {}); };
+    examine_kernels(shapes, Command::kKernelsBench, gpu, {}, {[](size_t) {}, on_done});
     return shapes;
   }
 
@@ -77,7 +76,7 @@ TEST(KernelsTable, MarksATimeUnderTheFloorAndSaysWhetherACacheExplainsIt) {
   const auto expect_marks = [](const ShapeFindings& shape, const Json& hot, const Json& cold, const char* row_end) {
     EXPECT_EQ(findings_json(shape)[0].at("hot_under_floor"), hot);
     EXPECT_EQ(findings_json(shape)[0].at("cold_under_floor"), cold);
-    EXPECT_THAT(findings_text(shape, KernelAction::kBench, {}), testing::HasSubstr(row_end));
+    EXPECT_THAT(findings_text(shape, Command::kKernelsBench, {}), testing::HasSubstr(row_end));
   };
   expect_marks(timed_at(110, 120), nullptr, nullptr, "1.20x\n");
   expect_marks(timed_at(20, 120), "memory", nullptr, "1.20x  hot: in cache, under the floor\n");

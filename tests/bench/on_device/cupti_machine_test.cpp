@@ -14,11 +14,11 @@ class CudaWithoutCupti : public CudaTest {
   ~CudaWithoutCupti() override { emulator::machine() = original_; }
 
   static void expect_events_since(Runner& runner, const std::string& cause) {
-    const Measurement measurement = timed(runner, Probe::kCupti);
-    EXPECT_EQ(measurement.probe, Probe::kEvents);
-    EXPECT_THAT(measurement.why_no_cupti, testing::HasSubstr(cause));
-    EXPECT_THAT(measurement.phases.front().activities, testing::IsEmpty());
-    EXPECT_THAT(measurement.probed.typical.phases.front().step_us, testing::Each(testing::Gt(0)));
+    const Runs runs = timed(runner, Probe::kCupti);
+    EXPECT_EQ(runs.probe, Probe::kEvents);
+    EXPECT_THAT(runs.measurement.why_no_cupti.value_or(""), testing::HasSubstr(cause));
+    EXPECT_THAT(runs.activities.front(), testing::IsEmpty());
+    EXPECT_THAT(runs.probed.typical.phases.front().step_us, testing::Each(testing::Gt(0)));
   }
 
  private:

@@ -12,11 +12,11 @@ namespace {
 using CudaKernelRecords = CudaTest;
 
 std::vector<std::string> kernels_by_step(Runner& runner) {
-  const Measurement measurement = timed(runner, Probe::kCupti);
-  EXPECT_EQ(measurement.why_no_cupti, "");
+  const Runs runs = timed(runner, Probe::kCupti);
+  EXPECT_EQ(runs.measurement.why_no_cupti, std::nullopt);
   std::vector<std::string> lines;
   for (size_t i = 0; i < runner.phases().size(); ++i)
-    for (const Activity& activity : measurement.phases[i].activities)
+    for (const Activity& activity : runs.activities[i])
       if (activity.kernel)
         lines.push_back(fmt::format("{} {} {}", runner.phases()[i].plan().steps[*activity.tag].name, activity.name,
                                     activity.kernel->grid));
@@ -33,15 +33,14 @@ TEST_F(CudaKernelRecords, GoToTheSameLayersInAGraphAsInAStream) {
 }
 
 TEST_F(CudaKernelRecords, SplitTheWallTime) {
-  const Measurement measurement = timed(*loaded_classifier(device, Launch::kGraph), Probe::kCupti);
-  ASSERT_EQ(measurement.why_no_cupti, "");
-  const PassTimes& pass = measurement.probed.typical.phases.front();
+  const Runs runs = timed(*loaded_classifier(device, Launch::kGraph), Probe::kCupti);
+  ASSERT_EQ(runs.measurement.why_no_cupti, std::nullopt);
+  const PassTimes& pass = runs.probed.typical.phases.front();
   EXPECT_THAT(pass.step_us, testing::Each(testing::Gt(0)));
-  EXPECT_NEAR(std::reduce(pass.step_us.begin(), pass.step_us.end()), pass.split.kernels_us + pass.split.copies_us,
-              1e-6);
-  EXPECT_GE(pass.split.gaps_us.value_or(-1), 0);
-  EXPECT_LE(pass.split.kernels_us, pass.split.wall_us);
-  EXPECT_GT(measurement.probed.typical.split.copies_us, pass.split.copies_us) << "the copies in and out are missing";
+  EXPECT_NEAR(std::reduce(pass.step_us.begin(), pass.step_us.end()), pass.split.kernels + pass.split.copies, 1e-6);
+  EXPECT_GE(pass.split.gaps.value_or(-1), 0);
+  EXPECT_LE(pass.split.kernels, pass.split.total);
+  EXPECT_GT(runs.probed.typical.split.copies, pass.split.copies) << "the copies in and out are missing";
 }
 
 }  // namespace

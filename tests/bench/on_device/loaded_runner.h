@@ -22,10 +22,6 @@ inline std::unique_ptr<Runner> loaded_generator(const std::shared_ptr<const Devi
 }
 
 // Unlike measure(), this takes times in the emulator too, so that the code which does is executed.
-inline Measurement timed(Runner& runner, Probe probe) {
-  Measurement measurement{.probe = probe, .phases = std::vector<PhaseMeasurement>(runner.phases().size())};
-  take_times(runner, {.warmup = 1, .runs = 3}, measurement);
-  return measurement;
-}
+inline Runs timed(Runner& runner, Probe probe) { return take_times(runner, {.warmup = 1, .runs = 3}, probe); }
 
 }  // namespace floorline::test

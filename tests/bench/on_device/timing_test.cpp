@@ -13,12 +13,12 @@ class TakingTimes : public DeviceTest {};
 TEST_P(TakingTimes, WithEventsCoversEveryStepOfEveryPass) {
   for (const Launch launch : {Launch::kStream, Launch::kGraph}) {
     const auto runner = loaded_generator(device, launch);
-    const Measurement measurement = timed(*runner, Probe::kEvents);
-    EXPECT_EQ(measurement.times->latency.count, 3);
-    EXPECT_EQ(measurement.times->probed->count, 3);
-    EXPECT_EQ(measurement.times->device.has_value(), GetParam() == DeviceKind::kCuda);
+    const Runs runs = timed(*runner, Probe::kEvents);
+    EXPECT_EQ(runs.measurement.latency_us.count, 3);
+    EXPECT_EQ(runs.measurement.probed_latency_us->count, 3);
+    EXPECT_EQ(runs.measurement.device_us.has_value(), GetParam() == DeviceKind::kCuda);
 
-    const RunTimes& typical = measurement.probed.typical;
+    const RunTimes& typical = runs.probed.typical;
     double steps_us = 0;
     for (size_t i = 0; i < runner->phases().size(); ++i) {
       const std::vector<double>& step_us = typical.phases[i].step_us;
@@ -26,8 +26,8 @@ TEST_P(TakingTimes, WithEventsCoversEveryStepOfEveryPass) {
       EXPECT_THAT(step_us, testing::Each(testing::Gt(0)));
       steps_us += runner->phases()[i].passes * std::reduce(step_us.begin(), step_us.end());
     }
-    EXPECT_NEAR(steps_us, typical.split.kernels_us, 1e-6);
-    EXPECT_GE(typical.split.remainder_us(), 0);
+    EXPECT_NEAR(steps_us, typical.split.kernels, 1e-6);
+    EXPECT_GE(typical.split.remainder(), 0);
   }
 }
 
