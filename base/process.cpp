@@ -1,6 +1,8 @@
 #include "base/process.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -12,6 +14,7 @@
 #include <csignal>
 #include <sstream>
 
+#include "base/error.h"
 #include "base/interruption.h"
 #include "base/open_file.h"
 
@@ -98,6 +101,14 @@ int Process::end() {
 
 void remember_processors() {
   knows_processors = sched_getaffinity(0, sizeof processors_at_start, processors_at_start.data()) == 0;
+}
+
+std::filesystem::path file_of_this_code() {
+  Dl_info symbol{};
+  void* object = nullptr;
+  if (dladdr1(&knows_processors, &symbol, &object, RTLD_DL_LINKMAP) == 0) fail("floorline cannot find its own file.");
+  const char* const library = static_cast<const link_map*>(object)->l_name;
+  return *library ? library : "/proc/self/exe";  // The loader gives the program no name.
 }
 
 std::optional<std::filesystem::path> find_program(const std::string& name, const std::string& folders) {

@@ -42,6 +42,8 @@ class Process {
 // inherit that. Called earlier still, this gives every child the processors that this process was started with.
 void remember_processors();
 
+std::filesystem::path file_of_this_code();  // The program's, or in the shared library that library's.
+
 // `folders` is a list like PATH.
 std::optional<std::filesystem::path> find_program(const std::string& name, const std::string& folders);
 

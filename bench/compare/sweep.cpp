@@ -72,7 +72,7 @@ void Sweep::plan_points() {
   check_batch_is_filled(most_rows, request_.input);
 }
 
-void Sweep::with_server(const std::function<void(const std::function<Json(const Json&)>&)>& use) const {
+void Sweep::with_server(const std::function<void(const Ask&)>& use) const {
   if (place_ == Place::kThisProcess) {
     Server server(request_.listener);
     return use([&](const Json& message) { return server.answer(message); });
@@ -83,7 +83,7 @@ void Sweep::with_server(const std::function<void(const std::function<Json(const 
 }
 
 // Every shard goes through all the points, so that all come to the same end.
-void Sweep::check_named_variants(const std::function<Json(const Json&)>& ask) {
+void Sweep::check_named_variants(const Ask& ask) {
   std::string why_unused;
   for (const Planned& planned : points_) {
     try {
@@ -98,17 +98,11 @@ void Sweep::check_named_variants(const std::function<Json(const Json&)>& ask) {
   if (!why_unused.empty()) throw Error(why_unused);
 }
 
-Fingerprint Sweep::fingerprint_of(SweptModel& model) const {
-  Fingerprint fingerprint = model.fingerprint();
-  fingerprint.baselines = python_versions_;
-  return fingerprint;
-}
-
 std::map<std::string, Fingerprint> Sweep::fingerprints() {
   std::map<std::string, Fingerprint> by_name;
   for (size_t i = 0; i < points_.size(); ++i)
     if (const std::string& name = record_->plan().points[i].model; !by_name.contains(name))
-      by_name[name] = fingerprint_of(*points_[i].model);
+      by_name[name] = points_[i].model->fingerprint(python_versions_);
   return by_name;
 }
 
@@ -156,7 +150,7 @@ Measurement Sweep::run_job(const Planned& planned, const OnProgress& on_progress
 Measurement Sweep::measure(size_t point, const OnProgress& on_progress) {
   const Planned& planned = points_[point];
   Measurement measurement = unmeasured(point);
-  planned.model->fingerprint();  // It is taken before the work, and checked after it.
+  planned.model->fingerprint(python_versions_);  // It is taken before the work, and checked after it.
   try {
     measurement = run_job(planned, on_progress);
     // A worker is given only a folder and a batch, and generation has dropped any padding that all rows share.
@@ -173,7 +167,7 @@ Measurement Sweep::measure(size_t point, const OnProgress& on_progress) {
     measurement.too_large = error.kind() == ErrorKind::kTooLarge;
   }
   throw_if_interrupted();  // Slurm signals the workers too, and that is not the point's failure.
-  measurement.fingerprint = fingerprint_of(*planned.model);
+  measurement.fingerprint = planned.model->fingerprint(python_versions_);
   record_->add(point, measurement);
   return measurement;
 }

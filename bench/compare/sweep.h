@@ -20,7 +20,7 @@ class SweptModel {
   Batch batch_of(const Point& point) const;
 
   // Each point's workers read the files anew, so it holds only while they stay as they were. Else this throws.
-  const Fingerprint& fingerprint();
+  const Fingerprint& fingerprint(const std::optional<Versions>& baselines);
 
  private:
   using WritingTimes = std::map<std::filesystem::path, std::filesystem::file_time_type>;
@@ -53,6 +53,8 @@ class Sweep {
   Result result() const;  // Throws the error of a lone point.
 
  private:
+  using Ask = std::function<Json(const Json& message)>;
+
   struct Planned {
     Point point;
     SweptModel* model;
@@ -60,11 +62,10 @@ class Sweep {
   };
 
   void plan_points();
-  void with_server(const std::function<void(const std::function<Json(const Json&)>& ask)>& use) const;
-  void check_named_variants(const std::function<Json(const Json&)>& ask);
+  void with_server(const std::function<void(const Ask& ask)>& use) const;
+  void check_named_variants(const Ask& ask);
   void prepare(Job& job, const Planned& planned) const;
   Measurement run_job(const Planned& planned, const OnProgress& on_progress);
-  Fingerprint fingerprint_of(SweptModel& model) const;
 
   const Request& request_;
   Place place_;

@@ -26,7 +26,7 @@ Batch SweptModel::batch_of(const Point& point) const {
                 : random_batch(network_, point.batch, point.seq, {extras.mask, extras.labels || request_.trains()});
 }
 
-const Fingerprint& SweptModel::fingerprint() {
+const Fingerprint& SweptModel::fingerprint(const std::optional<Versions>& baselines) {
   std::vector<std::filesystem::path> files = files_of_model(source_.local_name());
   files.insert(files.end(), request_.execution.plugins.begin(), request_.execution.plugins.end());
   WritingTimes now;
@@ -34,7 +34,8 @@ const Fingerprint& SweptModel::fingerprint() {
   for (const std::filesystem::path& file : files) now[file] = std::filesystem::last_write_time(file, absent);
   if (std::exchange(written_at_, now) == now && fingerprint_) return *fingerprint_;
 
-  const Fingerprint present = take_fingerprint(source_, request_);
+  Fingerprint present = take_fingerprint(source_, request_);
+  present.baselines = baselines;
   if (const std::string changes = describe_changes(fingerprint_.value_or(present), present); !changes.empty())
     fail("{}: {} changed during the sweep. Run it again, and it measures the earlier points anew.", source_.name(),
          changes);

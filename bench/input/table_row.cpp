@@ -64,7 +64,7 @@ TableRow split_at_every(char separator, std::string_view line) {
 }
 
 // Spreadsheets quote the cells of a tab-separated file; GLUE and its like never do, and a text may start with a quote
-// that it does not close. Quotes are taken as text where reading them would merge the cells of well-formed rows.
+// that it does not close. Quotes are taken as text where reading them would join the cells of well-formed rows.
 bool quotes_are_text(LineReader& lines, size_t ahead, const TableRow& quoted, size_t width) {
   if (width < 2 || (quoted.line_count == 1 && quoted.cells.size() == width)) return false;
   for (size_t i = 0; i < quoted.line_count; ++i) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/open_file.h"
+#include "base/process.h"
 #include "bench/measure/environment.h"
 
 namespace floorline {
@@ -71,7 +72,7 @@ Fingerprint take_fingerprint(const ModelSource& source, const Request& request) 
   Fingerprint fingerprint{
       .config = checksum_of_configs(source, loaded.network.head),
       .weights = request.network.random_weights || source.is_preset() ? "seeded" : checksum_of_weights(loaded),
-      .build = checksum_of_file("/proc/self/exe")};
+      .build = checksum_of_file(file_of_this_code())};
   std::ranges::transform(request.execution.plugins, std::back_inserter(fingerprint.plugins), checksum_of_file);
   return fingerprint;
 }

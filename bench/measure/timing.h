@@ -23,7 +23,7 @@ struct Runs {
 void gauge_speed(const Device& device, std::optional<int> runs, std::optional<Rates>& lowest);
 
 // The clock around one run of the batch that `runner` has loaded: the whole run's time, and then that of one pass of
-// each phase. Every latency that floorline reports of itself comes from here.
+// each phase. Every measurement's latency comes from here.
 std::vector<double> time_run(Runner& runner);
 
 // Times that batch, or in the emulator only runs it. Where CUPTI cannot serve, events do.

@@ -60,7 +60,7 @@ class OptionList {
         std::ranges::transform(words, values.begin(), form.read);
         member = std::move(values);
       } else {
-        member = form.read(words.back());
+        member = form.read(fmt::to_string(fmt::join(words, ",")));
       }
     };
     const auto get = [&member, form] {
@@ -249,7 +249,8 @@ class OptionList {
 
     group_ = "Traces and Nsight";
     add("--trace", request_.tracing.folder, any_text("DIR"), "Write traces in the format of torch.profiler");
-    add("--schedule", request_.tracing.schedule, schedule_form(), "wait, warmup, active and repeat (default: 1,1,3,1)");
+    add("--schedule", request_.tracing.schedule, schedule_form(), "wait, warmup, active and repeat (default: 1,1,3,1)")
+        .arity = Option::Arity::kList;
     add("--trace-for", request_.tracing.reader, one_of(kReaderNames),
         "perfetto (the default, as PyTorch writes it), tensorboard or hta");
     add("--nsys", request_.nsight.nsys, "Then run it again under Nsight Systems");

@@ -50,9 +50,8 @@ Words words_from(const Json& json) {
 
 void set_option(Request& request, const std::string& flag, Words words) {
   const Option option = option_named(request, flag);
-  const std::string joined = fmt::to_string(fmt::join(words, ","));
-  if (option.arity == Option::Arity::kOne) words = {joined};
-  if (option.arity == Option::Arity::kList) words = split_at_commas(joined);
+  if (option.arity == Option::Arity::kSwitch && words.size() > 1) words = {words.back()};
+  if (option.arity == Option::Arity::kList) words = split_at_commas(fmt::to_string(fmt::join(words, ",")));
   if (words.empty()) fail(ErrorKind::kUsage, "{}: expected a value, found none", flag);
   naming(flag, [&] { option.set(words); });
   if (option.arity == Option::Arity::kSwitch) words = option.get();
@@ -90,8 +89,14 @@ Request request_from(const Json& json) {
                   .result_files = words_from(field(json, "result_files")),
                   .input = {.texts = words_from(field(json, "texts"))},
                   .command_line = words_from(field(json, "command_line"))};
-  for (const auto& option : field(json, "options").items())
-    set_option(request, flag_of(option.key()), words_from(option.value()));
+  for (const auto& entry : field(json, "options").items()) {
+    const Option option = option_named(request, flag_of(entry.key()));
+    // Else "on" and "off" could pass for a file's name. False and an empty list then ask for nothing.
+    const bool takes_truth =
+        option.arity == Option::Arity::kSwitch || option.value_name.find("off") != std::string::npos;
+    if (entry.value() == Json::array() || (entry.value() == false && !takes_truth)) continue;
+    set_option(request, option.flag, entry.value() == true && !takes_truth ? Words() : words_from(entry.value()));
+  }
   if (request.command_line.empty()) request.command_line = as_command_line(request);
   return request;
 }

@@ -35,7 +35,7 @@ struct Fingerprint {
   std::string config;   // With those of an embedding model's modules.
   std::string weights;  // Of the values that the model reads, however they are stored; or "seeded".
   std::vector<std::string> plugins;
-  std::string build;  // Of the measuring program's file, since a commit's name misses edits and compiler flags.
+  std::string build;  // Of floorline's own file, since a commit's name misses edits and compiler flags.
   std::optional<Versions> baselines;
 };
 

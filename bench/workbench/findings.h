@@ -37,7 +37,7 @@ struct ShapeFindings {
   Op op;
   Precision precision = Precision::kFp32;
   int uses = 0;                  // In the model's plans, if there is a model.
-  std::optional<bool> is_taken;  // Of a merged op: whether a plan puts it in its parts' place.
+  std::optional<bool> is_taken;  // Of a composite: whether a plan puts it in its parts' place.
   Cost cost;
   std::optional<Ceilings> ceilings;
   std::vector<KernelFindings> kernels;

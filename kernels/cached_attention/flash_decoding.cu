@@ -34,8 +34,8 @@ __global__ void __launch_bounds__(key_sweep::kThreads, 1)
 
 template <typename T, int kHead>
 __global__ void __launch_bounds__(kHead, 1)
-    cached_attention_merge_parts(CachedAttention op, const key_sweep::Partial<kHead>* partials, int parts,
-                                 Overlap overlap) {
+    cached_attention_combine_parts(CachedAttention op, const key_sweep::Partial<kHead>* partials, int parts,
+                                   Overlap overlap) {
   wait_for_earlier_kernel(overlap);
   const CachedAttention::Head head = op.head(blockIdx.x);
   const key_sweep::Column column =
@@ -78,7 +78,7 @@ void launch_cached_attention_flash_decoding(const CachedAttention& op, const Lau
     auto* const partials = reinterpret_cast<key_sweep::Partial<kHead>*>(context.workspace);
     launch_dependent(cached_attention_flash_decoding<T, kHead, kHasOwners>,
                      {.grid = dim3(op.all_heads(), parts), .block = dim3(key_sweep::kThreads)}, context, op, partials);
-    launch_dependent(cached_attention_merge_parts<T, kHead>, {.grid = dim3(op.all_heads()), .block = dim3(kHead)},
+    launch_dependent(cached_attention_combine_parts<T, kHead>, {.grid = dim3(op.all_heads()), .block = dim3(kHead)},
                      context, op, partials, parts);
   });
 }

@@ -8,6 +8,7 @@
 
 #include "kernels/cuda/ceiling_kernels.h"
 #include "kernels/cuda/library.h"
+#include "kernels/cuda/status.h"
 #include "tests/emulator/stream_fixture.h"
 #include "tests/emulator/wrapper_kernels.h"
 #include "tests/support/errors.h"
@@ -53,6 +54,15 @@ TEST_F(CudaDevice, SaysHowMuchMemoryItLacksAndCarriesOn) {
   EXPECT_THAT(error_of([&] { device->allocate(size_t{1} << 42); }),
               AllOf(HasSubstr("out of GPU memory"), HasSubstr("4194304.0 MiB")));
   EXPECT_THAT(download(upload(counting<int>(3)), 3), ElementsAre(0, 1, 2));
+}
+
+// A graph or a launch may lack memory too, and a sweep goes on past such a point.
+TEST_F(CudaDevice, AnyLackOfMemoryIsOfTheKindTooLarge) {
+  using testing::Property;
+  EXPECT_THAT([] { cuda::check(cudaErrorMemoryAllocation, "instantiating a graph"); },
+              testing::Throws<Error>(Property(&Error::kind, ErrorKind::kTooLarge)));
+  EXPECT_THAT([] { cuda::check(cudaErrorInvalidValue, "instantiating a graph"); },
+              testing::Throws<Error>(Property(&Error::kind, ErrorKind::kFailure)));
 }
 
 TEST_F(CudaDevice, MeasuresItsCeilingsInEveryPrecision) {

@@ -122,7 +122,7 @@ def test_a_lone_array_of_four_dimensions_is_images():
         (lambda bert: package.profile(bert, bacth=2), package.FloorlineError, r"`bacth`\. Did you mean `batch`\?$"),
         (lambda bert: package.profile(bert, top_p=2), package.FloorlineError, r"^`top_p`: expected 0 to 1, found 2\.$"),
         (lambda bert: package.bench(bert, seed=3), package.FloorlineError, "^`seed` has no effect: .* and `dropout`"),
-        (lambda bert: package.bench(bert, runs=False), package.FloorlineError, "^`runs`: expected 1 to"),
+        (lambda bert: package.bench(bert, csv=True), package.FloorlineError, "^`csv`: expected a value"),
         (lambda bert: bert.run("cat " * 99), package.FloorlineError, r"pass `truncate`\.$"),
         (lambda bert: package.bench([bert, package.load(TINY_BERT, device="auto")]), ValueError, "differ in device"),
     ],
@@ -161,10 +161,13 @@ def test_compare_takes_a_model_in_memory(transformers):
     assert "encoder.layer.0" in list(result.to_pandas("layers")["name"])
 
 
-def test_false_turns_an_option_off():
-    result = package.compare(TINY_BERT, against="floorline", ladder=False, fuse=False, **BRIEF)
+def test_false_turns_an_option_off(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    nothing = {"csv": False, "trace": False, "label": False, "plugin": []}
+    result = package.compare(TINY_BERT, against="floorline", ladder=False, fuse=False, **nothing, **BRIEF)
     [point] = result["results"]
     assert (point["fuse"], point["why_no_ladder"]) == ("off", "--ladder is off.")
+    assert (point["tune"], point["label"], list(tmp_path.iterdir())) == ("off", None, [])
     assert "No ladder: `ladder` is off." in str(result)
 
 

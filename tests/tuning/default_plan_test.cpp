@@ -137,7 +137,7 @@ TEST_F(DefaultPlan, ThatIsStoppedWhileTuningGoesOnAtTheNextCall) {
   EXPECT_EQ(std::set(lines.begin(), lines.end()).size(), lines.size()) << "a shape was timed twice";
 }
 
-TEST_F(DefaultPlan, TimesTheCostliestShapesFirstAndAMergedOpAfterItsParts) {
+TEST_F(DefaultPlan, TimesTheCostliestShapesFirstAndACompositeAfterItsParts) {
   const auto op = [](const Op& kind, const char* shape) {
     return parse_shape(kind, shape, Precision::kFp16, DeviceKind::kCuda);
   };
