@@ -1,7 +1,7 @@
 #pragma once
 
 // All that a plugin needs: a kernel of your own for one of floorline's ops, in one .cpp or .cu file.
-// docs/plugins.md is the tutorial.
+// docs/tuning-a-kernel.md is the tutorial, and docs/plugins.md the reference.
 
 #include <cstddef>
 #include <cstdint>
