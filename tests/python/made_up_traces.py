@@ -61,6 +61,19 @@ class Trace:
         return file
 
 
+def two_blocks():
+    trace = Trace().module("Net_0", 0, 100).range("step", 0, 300)
+    for block in range(2):
+        at = 50 * block
+        trace.module(f"Block_{block}", at + 1, at + 49).module(f"Linear_{block}", at + 2, at + 40)
+        trace.op("aten::linear", at + 3, at + 30, sequence=block).gemm(at + 10, at + 20, at + 25, 64, 32, 16)
+    trace.range("backward", 100, 200).op(
+        "autograd::engine::evaluate_function: MmBackward0", 110, 150, sequence=0, thread=2
+    )
+    trace.op("aten::mul", 115, 125, thread=2).kernel("times", 120, 130, 137, thread=2)
+    return trace.range("Optimizer.step#SGD.step", 210, 250).op("aten::add_", 215, 225).kernel("plus", 220, 230, 232)
+
+
 def write_export(file, tables):
     """As Nsight Systems exports one: each table is a list of rows."""
     with contextlib.closing(sqlite3.connect(file)) as database, database:
