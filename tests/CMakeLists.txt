@@ -44,7 +44,7 @@ function(floorline_compile_for_emulator target)
   set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX SKIP_UNITY_BUILD_INCLUSION ON)
   target_link_libraries(${target} PUBLIC floorline_kernels)
   target_compile_options(${target} PRIVATE -include ${PROJECT_SOURCE_DIR}/tests/emulator/shim.h
-                         -O1 -fstrict-aliasing -Wstrict-aliasing=2 -Wno-unknown-pragmas)
+                         -O1 -fstrict-aliasing -Wstrict-aliasing=2 -Wno-unknown-pragmas -Wno-psabi)
 endfunction()
 
 function(floorline_register_in_both_orders name)

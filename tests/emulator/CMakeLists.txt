@@ -5,6 +5,7 @@ add_library(floorline_emulator_runtime OBJECT
             runtime.cpp runtime_memory.cpp runtime_state.cpp runtime_streams.cpp scheduler.cpp warp.cpp warpgroup.cpp)
 target_link_libraries(floorline_emulator_runtime PUBLIC floorline_kernels Boost::context
                       INTERFACE $<TARGET_OBJECTS:floorline_emulator_runtime>)
+target_sources(floorline_emulator_runtime PRIVATE async_proxy.cpp driver.cpp mbarrier.cpp tma.cpp)
 target_sources(floorline_emulator_runtime PRIVATE convolution.cpp cudnn.cpp cudnn_attention.cpp cudnn_descriptor.cpp)
 set_source_files_properties(cudnn.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # It shares names with cublas_lt.cpp.
 if(FLOORLINE_HAS_CUPTI)
@@ -37,7 +38,7 @@ if(FLOORLINE_CUTLASS_INCLUDE)
 endif()
 
 # What only the emulator can show.
-floorline_compile_for_emulator(planted_bugs planted_bugs_test.cu planted_wgmma_bugs_test.cu)
+floorline_compile_for_emulator(planted_bugs planted_bugs_test.cu planted_tma_bugs_test.cu planted_wgmma_bugs_test.cu)
 target_link_libraries(planted_bugs PUBLIC floorline_test_support floorline_emulator_runtime)
 add_executable(emulator_tests machine_test.cpp cudnn_machine_test.cpp padded_gradients_test.cpp)
 target_link_libraries(emulator_tests PRIVATE planted_bugs floorline_emulator)

@@ -9,6 +9,7 @@
 #include "tests/emulator/cublas_lt.h"
 #include "tests/emulator/cudnn.h"
 #include "tests/emulator/cupti.h"
+#include "tests/emulator/driver.h"
 
 namespace floorline::emulator {
 namespace {
@@ -25,6 +26,7 @@ Machine default_machine() {
   Machine made{.order = order_from_environment()};
   if (const char* model = std::getenv("FLOORLINE_EMULATOR_GPU"); model && *model) made.fit_gpu(model);
   made.libraries[fmt::format("libcublasLt.so.{}", CUBLAS_VER_MAJOR)] = find_cublas_lt_function;
+  made.libraries["libcuda.so.1"] = find_driver_function;
   made.libraries["libcudnn.so.9"] = find_cudnn_function;
 #ifdef FLOORLINE_CUPTI
   made.libraries[fmt::format("libcupti.so.{}", CUDART_VERSION / 1000)] = find_cupti_function;

@@ -35,7 +35,7 @@ struct Machine {
   bool cudnn_fuses = true;  // Whether any engine takes a bias along with a convolution.
   int cupti_loses = 0;      // Of the kernels that it is about to record.
   int cupti_lead_ns = 0;    // Of the GPU's records over the host's.
-  // Plays the kernel that a dependent launch overlaps. It is running as each block starts, until all its threads wait.
+  // Plays the kernel that a dependent launch overlaps. It runs from each block's start until no thread can go on.
   std::function<void(bool is_running)> earlier_grid;
   std::map<std::string, cuda::SymbolLookup, std::less<>> libraries;
 

@@ -31,6 +31,11 @@ enum class Slip {
   kAccumulatorWrittenInFlight,
   kTileOffTheSwizzle,
   kDescriptorOfItsOwnWarp,
+  kFenceOfOtherAccumulators,
+  kWaitOfOtherAccumulators,
+  kFactorStoredToInFlight,
+  kOneWarpReleasesRegisters,
+  kClaimBelowTheCount,
 };
 
 struct Factors {
@@ -50,8 +55,11 @@ __global__ void multiply_by_identity(Operand x, Operand identity, float* y, Slip
   __syncthreads();
   if (slip == Slip::kProxyFenceAfterTheBarrier) fence_shared_for_wgmma();
 
-  float sums[kSide / 2] = {};
-  if (slip != Slip::kNoRegisterFence) fence_accumulators(sums);
+  if (slip != Slip::kOneWarpReleasesRegisters || threadIdx.x < kWarpSize) release_registers<96>();
+  if (slip == Slip::kClaimBelowTheCount) claim_registers<88>();
+
+  float sums[kSide / 2] = {}, others[kSide / 2] = {};
+  if (slip != Slip::kNoRegisterFence) fence_accumulators(slip == Slip::kFenceOfOtherAccumulators ? others : sums);
   if (slip == Slip::kWriteAfterTheRegisterFence) sums[0] = 1;
   const int top = slip == Slip::kDescriptorOfItsOwnWarp ? threadIdx.x / kWarpSize * 16 : 0;
   for (int offset = 0; offset < 2 * kSide; offset += 2 * kWgmmaDepth)
@@ -60,7 +68,12 @@ __global__ void multiply_by_identity(Operand x, Operand identity, float* y, Slip
   if (slip != Slip::kNoCommit) commit_products();
   if (slip == Slip::kFactorRefilledInFlight) shared.x.start_copy<kWarpgroupSize>(x, 0, 0);
   if (slip == Slip::kAccumulatorWrittenInFlight) sums[0] = 0;
-  slip == Slip::kShortWait ? wait_for_products<1>(sums) : wait_for_products<0>(sums);
+  if (slip == Slip::kFactorStoredToInFlight && threadIdx.x == 0) *shared.identity.at(0, 0) = 2.0F;
+  if (slip == Slip::kShortWait) {
+    wait_for_products<1>(sums);
+  } else {
+    wait_for_products<0>(slip == Slip::kWaitOfOtherAccumulators ? others : sums);
+  }
 
   for (int i = 0; i < kSide / 2; ++i)
     y[accumulator_row(threadIdx.x, i) * kSide + accumulator_column(threadIdx.x, i)] = sums[i];
@@ -112,7 +125,7 @@ TEST_F(PlantedWgmmaBug, AProxyFenceThatIsMissingEarlyOrLate) {
 }
 
 TEST_F(PlantedWgmmaBug, ARegisterFenceThatIsMissingOrEarly) {
-  for (const Slip slip : {Slip::kNoRegisterFence, Slip::kWriteAfterTheRegisterFence})
+  for (const Slip slip : {Slip::kNoRegisterFence, Slip::kWriteAfterTheRegisterFence, Slip::kFenceOfOtherAccumulators})
     expect_caught(slip, "no wgmma.fence since it last wrote");
 }
 
@@ -120,9 +133,11 @@ TEST_F(PlantedWgmmaBug, ProductsThatAreNeverCommitted) {
   expect_caught(Slip::kNoCommit, "ended with a wgmma in flight");
 }
 TEST_F(PlantedWgmmaBug, AWaitThatIsOneGroupShort) { expect_caught(Slip::kShortWait, "NaN"); }
+TEST_F(PlantedWgmmaBug, AccumulatorsThatNoWaitPins) { expect_caught(Slip::kWaitOfOtherAccumulators, "NaN"); }
 
 TEST_F(PlantedWgmmaBug, AWriteToWhatAProductInFlightUses) {
   expect_caught(Slip::kFactorRefilledInFlight, "factors were overwritten");
+  expect_caught(Slip::kFactorStoredToInFlight, "factors were overwritten");
   expect_caught(Slip::kAccumulatorWrittenInFlight, "accumulators were written");
 }
 
@@ -130,6 +145,11 @@ TEST_F(PlantedWgmmaBug, ATileThatIsNotAlignedToTheSwizzle) { expect_caught(Slip:
 
 TEST_F(PlantedWgmmaBug, WarpsThatDisagree) {
   expect_caught(Slip::kDescriptorOfItsOwnWarp, "started different products");
+}
+
+TEST_F(PlantedWgmmaBug, RegistersThatMoveWrongly) {
+  expect_caught(Slip::kOneWarpReleasesRegisters, "part of a warpgroup released");
+  expect_caught(Slip::kClaimBelowTheCount, "claims fewer registers than it has");
 }
 
 TEST_F(PlantedWgmmaBug, PartOfAWarpgroup) {

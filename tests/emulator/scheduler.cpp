@@ -6,14 +6,17 @@
 #include <cstdlib>
 #include <deque>
 #include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
 #include "tests/emulator/access_checks.h"
+#include "tests/emulator/async_proxy.h"
 #include "tests/emulator/device_memory.h"
 #include "tests/emulator/fiber.h"
 #include "tests/emulator/guarded_memory.h"
 #include "tests/emulator/machine.h"
+#include "tests/emulator/mbarrier.h"
 #include "tests/emulator/sanitizers.h"
 #include "tests/emulator/warpgroup.h"
 
@@ -36,9 +39,11 @@ struct Thread {
   int rank = 0;
   uint3 index{};
   std::optional<std::source_location> waiting_at;
+  const Condition* sleeps_on = nullptr;
   std::deque<PendingCopy> copies;
   int committed_groups = 0;
   bool has_waited = false;   // For the earlier grid.
+  bool is_active = false;    // Whether it has started a copy or waited on an mbarrier.
   Fiber fiber{run_threads};  // Last, so that it has ended before the rest is destroyed.
 };
 
@@ -63,6 +68,12 @@ struct Warp {
   Barrier barrier;
   void (*combine)(const WarpOperands&) = nullptr;
   WarpOperands operands{};
+};
+
+struct EarlierGrid final : Condition {
+  bool is_running = false;
+
+  std::string describe() const override { return "the earlier kernel"; }
 };
 
 uint3 unflatten(uint64_t rank, dim3 size) {
@@ -118,9 +129,8 @@ class Scheduler {
     acquire(&start_token_);
     current_->copies.clear();
     current_->committed_groups = 0;
-    current_->has_waited = false;
+    current_->has_waited = current_->is_active = false;
     grid_.kernel();
-    if (grid_.starts_early && !current_->has_waited) stop("ends a dependent launch without having waited");
     release(&end_token_);
     yield(current_->fiber);
   }
@@ -147,10 +157,29 @@ class Scheduler {
 
   void wait_for_earlier_grid(std::source_location site) {
     current_->has_waited = true;
-    if (!grid_.starts_early || !machine().earlier_grid) return;
-    if (block_.arrived == std::ssize(threads_) - 1) machine().earlier_grid(false);
-    wait(block_, 0, static_cast<int>(threads_.size()), site);
+    if (earlier_grid_.is_running) sleep_on(earlier_grid_, site);
   }
+
+  void sleep_on(const Condition& condition, std::source_location site) {
+    current_->waiting_at = site;
+    current_->sleeps_on = &condition;
+    yield(current_->fiber);
+  }
+
+  void wake_sleepers(const Condition& condition) {
+    for (size_t i = 0; i < threads_.size(); ++i)
+      if (Thread* thread = threads_[reverse_ ? i : threads_.size() - 1 - i]; thread->sleeps_on == &condition)
+        wake(thread->rank, 1);
+  }
+
+  void wake_sleepers_in_either_order(const Condition& condition) {
+    if (reverse_) ready_.push_back(current_);
+    wake_sleepers(condition);
+    if (reverse_) yield(current_->fiber);
+  }
+
+  int block_barriers_passed() const { return static_cast<int>(block_.round); }
+  void note_specialized_block() { is_specialized_ = true; }
 
   void combine_in_warp(void (*combine)(const WarpOperands&), void* operands, std::source_location site) {
     const int lane = current_->rank % kLanes;
@@ -179,15 +208,27 @@ class Scheduler {
 
  private:
   void run_block() {
-    if (grid_.starts_early && machine().earlier_grid) machine().earlier_grid(true);
-    begin_warpgroups({shared_.at(nullptr).data(), grid_.dynamic_shared_bytes}, static_cast<int>(threads_.size()));
-    wake(0, static_cast<int>(threads_.size()));
+    const int threads = static_cast<int>(threads_.size());
+    is_specialized_ = false;
+    earlier_grid_.is_running = grid_.starts_early && machine().earlier_grid;
+    if (earlier_grid_.is_running) machine().earlier_grid(true);
+    begin_async_proxy({shared_.at(nullptr).data(), grid_.dynamic_shared_bytes}, threads);
+    begin_warpgroups(threads);
+    wake(0, threads);
     release(&start_token_);
     yield(host_);
+    if (earlier_grid_.is_running && !fault_) {  // It ends as late as it can: when no thread can go on.
+      earlier_grid_.is_running = false;
+      machine().earlier_grid(false);
+      wake_sleepers(earlier_grid_);
+      yield(host_);
+    }
     acquire(&end_token_);
     if (!fault_) fault_ = find_deadlock();
+    if (!fault_ && grid_.starts_early) fault_ = find_missing_wait();
     if (fault_) thread_pool().clear();  // Its threads are stuck in mid-kernel.
     if (const auto problem = end_warpgroups(); !fault_) fault_ = problem;
+    if (const auto problem = end_mbarriers(); !fault_) fault_ = problem;
     for (auto& [key, memory] : shared_) {
       if (const auto where = memory.take_overrun()) fault_ = fmt::format("a thread wrote {} of shared memory", *where);
       memory.poison();
@@ -195,12 +236,26 @@ class Scheduler {
   }
 
   std::optional<std::string> find_deadlock() const {
-    const auto is_waiting = [](const Thread* thread) { return thread->waiting_at.has_value(); };
-    const auto stuck = std::ranges::find_if(threads_, is_waiting);
-    if (stuck == threads_.end()) return std::nullopt;
-    return fmt::format("deadlock: {} of {} threads wait for others that never come; thread {} waits at {}",
-                       std::ranges::count_if(threads_, is_waiting), threads_.size(), describe((*stuck)->index),
-                       describe(*(*stuck)->waiting_at));
+    int stuck = 0;
+    std::set<std::string> places;
+    std::string waits;
+    for (const Thread* thread : threads_) {
+      if (!thread->waiting_at) continue;
+      ++stuck;
+      std::string place = describe(*thread->waiting_at);
+      if (thread->sleeps_on) place += " for " + thread->sleeps_on->describe();
+      if (places.insert(place).second) waits += fmt::format("; thread {} waits at {}", describe(thread->index), place);
+    }
+    if (stuck == 0) return std::nullopt;
+    return fmt::format("deadlock: {} of {} threads wait for others that never come{}", stuck, threads_.size(), waits);
+  }
+
+  std::optional<std::string> find_missing_wait() const {
+    const bool some_may_idle = is_specialized_ && std::ranges::any_of(threads_, &Thread::has_waited);
+    for (const Thread* thread : threads_)
+      if (!thread->has_waited && (thread->is_active || !some_may_idle))
+        return fmt::format("thread {} ends a dependent launch without having waited", describe(thread->index));
+    return std::nullopt;
   }
 
   void wait(Barrier& barrier, int first_rank, int count, std::source_location site) {
@@ -218,6 +273,7 @@ class Scheduler {
     for (int i = 0; i < count; ++i) {
       Thread* thread = threads_[first_rank + (reverse_ ? i : count - 1 - i)];
       thread->waiting_at.reset();
+      thread->sleeps_on = nullptr;
       ready_.push_back(thread);
     }
   }
@@ -237,6 +293,8 @@ class Scheduler {
   std::vector<Thread*> ready_;
   Thread* current_ = nullptr;
   Barrier block_;
+  EarlierGrid earlier_grid_;
+  bool is_specialized_ = false;
   std::vector<Warp> warps_;
   std::map<const void*, GuardedMemory> shared_;  // The dynamic memory's key is null.
   size_t static_shared_bytes_ = 0;
@@ -272,6 +330,17 @@ void require_sm_80() {
 void synchronize_block(std::source_location site) { scheduler->synchronize_block(site); }
 void synchronize_warp(std::source_location site) { scheduler->synchronize_warp(site); }
 void wait_for_earlier_grid(std::source_location site) { scheduler->wait_for_earlier_grid(site); }
+void sleep_on(const Condition& condition, std::source_location site) { scheduler->sleep_on(condition, site); }
+void wake_sleepers(const Condition& condition) { scheduler->wake_sleepers(condition); }
+void wake_sleepers_in_either_order(const Condition& condition) { scheduler->wake_sleepers_in_either_order(condition); }
+int block_barriers_passed() { return scheduler->block_barriers_passed(); }
+void note_specialized_block() { scheduler->note_specialized_block(); }
+bool follows_earlier_grid() { return scheduler->current().has_waited; }
+
+void note_active_thread(bool has_come_to_follow_earlier_grid) {
+  scheduler->current().is_active = true;
+  scheduler->current().has_waited |= has_come_to_follow_earlier_grid;
+}
 
 void combine_in_warp(void (*combine)(const WarpOperands&), void* operands, std::source_location site) {
   scheduler->combine_in_warp(combine, operands, site);
@@ -284,6 +353,7 @@ bool is_global_memory(const void* address, size_t bytes) { return device_memory(
 
 void start_copy(const AsyncCopy& copy) {
   require_sm_80();
+  note_active_thread();
   note_copy_started(copy.destination);
   Thread& thread = scheduler->current();
   thread.copies.push_back({copy, thread.committed_groups});

@@ -43,6 +43,29 @@ void synchronize_block(std::source_location site);
 void synchronize_warp(std::source_location site);
 void wait_for_earlier_grid(std::source_location site);
 
+// Something that single threads wait for.
+class Condition {
+ public:
+  virtual std::string describe() const = 0;  // What is still missing, for the report of a deadlock.
+
+ protected:
+  ~Condition() = default;
+};
+
+void sleep_on(const Condition& condition, std::source_location site);
+void wake_sleepers(const Condition& condition);  // The caller runs on.
+
+// In the reverse order the sleepers run first, so that between them the two orders try both extremes.
+void wake_sleepers_in_either_order(const Condition& condition);
+
+int block_barriers_passed();
+
+// In a dependent launch every thread must wait for the earlier grid, unless its block is warp-specialised. There a
+// thread may stay idle, or be ordered after the earlier grid by an mbarrier on which a thread that has waited arrives.
+void note_specialized_block();
+void note_active_thread(bool has_come_to_follow_earlier_grid = false);
+bool follows_earlier_grid();
+
 // Waits for the whole warp. Then, once, `combine` gets every lane's `operands`, and leaves its results in them.
 using WarpOperands = std::array<void*, kLanes>;
 void combine_in_warp(void (*combine)(const WarpOperands&), void* operands, std::source_location site);

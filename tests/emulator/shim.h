@@ -17,10 +17,10 @@
 #include <type_traits>
 
 #include "tests/emulator/guarded_memory.h"
+#include "tests/emulator/hopper_shim.h"
 #include "tests/emulator/runtime.h"
 #include "tests/emulator/scheduler.h"
 #include "tests/emulator/warp.h"
-#include "tests/emulator/warpgroup.h"
 
 namespace floorline::emulator {
 
@@ -106,6 +106,14 @@ template <typename T>
 T __ldg(const T* from) {
   return *from;
 }
+template <typename T>
+T __ldcg(const T* from) {
+  if (reinterpret_cast<uintptr_t>(from) % alignof(T) != 0)
+    floorline::emulator::fault("gives __ldcg a misaligned address");
+  T value;
+  std::memcpy(&value, from, sizeof value);  // Kernels read 16-bit values as uint4.
+  return value;
+}
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline float __fdividef(float x, float y) { return x / y; }
 inline float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }
@@ -185,28 +193,6 @@ template <typename T>
 void mma_16x8x16(float (&accumulator)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1,
                  emulator::Site site = emulator::Site::current()) {
   emulator::multiply_matrices(std::is_same_v<T, __half> ? DType::kF16 : DType::kBF16, accumulator, a, {b0, b1}, site);
-}
-
-inline uint32_t shared_address(const void* shared) { return emulator::address_in_shared_memory(shared); }
-
-inline void fence_shared_for_wgmma() { emulator::publish_finished_copies(); }
-
-template <int kCount>
-void fence_accumulators(float (&accumulators)[kCount], emulator::Site site = emulator::Site::current()) {
-  emulator::fence_registers(accumulators, site);
-}
-
-template <typename T, int kCount>
-void wgmma_64xNx16(float (&accumulators)[kCount], uint64_t a, uint64_t b,
-                   emulator::Site site = emulator::Site::current()) {
-  emulator::start_product(std::is_same_v<T, __half> ? DType::kF16 : DType::kBF16, accumulators, a, b, site);
-}
-
-inline void commit_products(emulator::Site site = emulator::Site::current()) { emulator::commit_product_group(site); }
-
-template <int kPendingGroups, int kCount>
-void wait_for_products(float (&)[kCount], emulator::Site site = emulator::Site::current()) {
-  emulator::wait_for_product_groups(kPendingGroups, site);
 }
 
 }  // namespace floorline::cuda

@@ -40,7 +40,28 @@ void multiply_fragments(DType dtype, MmaRegisters* lanes, const LaunchContext& c
 inline constexpr int kTileValues = 256 * 64;
 
 // One warpgroup copies two tiles into shared memory as they are. It multiplies rows 64 to 127 of the first by the first
-// `columns` rows of the second, and each thread leaves its accumulators.
-void multiply_tiles(DType dtype, const uint16_t* tiles, int columns, float* accumulators, const LaunchContext& context);
+// `columns` rows of the second, and each thread adds that to its accumulators, or overwrites them.
+void multiply_tiles(DType dtype, const uint16_t* tiles, int columns, bool adds, float* accumulators,
+                    const LaunchContext& context);
+
+// Each thread has 4 words of A in `a`, and 2 x 32 accumulators. With both products in flight at once, it adds A times
+// rows 0 to 15 of the tile to the first 32, and A times rows 16 to 31 to the others.
+void multiply_from_registers(DType dtype, const uint32_t* a, const uint16_t* tile, float* accumulators,
+                             const LaunchContext& context);
+
+struct TileCorner {
+  int row;
+  int column;
+};
+
+inline constexpr int kCopiedRows = 24;
+
+// One thread has TMA copy `count` tiles of kCopiedRows x 64 in turn to the same place, from where another warp takes
+// each to `tiles` as it lies.
+void copy_tiles(const Operand& matrix, const TileCorner* corners, int count, uint16_t* tiles,
+                const LaunchContext& context);
+
+// Reads a word and a pack past L1, and leaves five words.
+void load_past_l1(const int32_t* word, const uint32_t* pack, uint32_t* to, const LaunchContext& context);
 
 }  // namespace floorline::test

@@ -61,6 +61,12 @@ TEST_F(CudaWrapper, LanesShuffleAndVote) {
   EXPECT_EQ(download(received, 3 * kWarp), expected);
 }
 
+TEST_F(CudaWrapper, LoadsAWordAndAPackPastL1) {
+  auto* to = allocate<uint32_t>(5);
+  load_past_l1(upload<int32_t>({9}), upload(counting<uint32_t>(4)), to, context());
+  EXPECT_THAT(download(to, 5), testing::ElementsAre(0, 1, 2, 3, 9));
+}
+
 class CudaWrapperFromSm80 : public CudaStreamTest {
  protected:
   void SetUp() override {
@@ -185,13 +191,66 @@ TEST_P(CudaHopperFragments, WgmmaMultipliesSwizzledTiles) {
   for (const DType dtype : {DType::kF16, DType::kBF16}) {
     std::vector<uint16_t> tiles(swizzled.size());
     convert_from_float(dtype, swizzled.data(), tiles.data(), tiles.size());
-    for (const int columns : {64, 128, 256}) {
-      auto* accumulators = allocate<float>(64 * columns);
-      multiply_tiles(dtype, upload(tiles), columns, accumulators, context());
-      const std::vector<float> found = download(accumulators, 64 * columns);
-      for (int i = 0; i < 64 * columns; ++i)
-        ASSERT_EQ(found[i], expected.at(layouts.warpgroup_accumulator(i / (columns / 2), i % (columns / 2))))
-            << name_of(dtype) << ", " << columns << " columns, value " << i;
+    const uint16_t* on_device = upload(tiles);
+    for (const int columns : {16, 32, 48, 64, 96, 128, 144, 192, 256}) {
+      for (const bool adds : {true, false}) {
+        float* accumulators = upload(adds ? counting<float>(64 * columns) : std::vector(64 * columns, std::nanf("")));
+        multiply_tiles(dtype, on_device, columns, adds, accumulators, context());
+        const std::vector<float> found = download(accumulators, 64 * columns);
+        for (int i = 0; i < 64 * columns; ++i)
+          ASSERT_EQ(found[i] - (adds ? i : 0),
+                    expected.at(layouts.warpgroup_accumulator(i / (columns / 2), i % (columns / 2))))
+              << name_of(dtype) << ", " << columns << " columns, adds " << adds << ", value " << i;
+      }
+    }
+  }
+}
+
+TEST_P(CudaHopperFragments, WgmmaTakesAFromRegistersAndBTransposed) {
+  constexpr int kSums = 64 * cuda::kWarpgroupSize;
+  const std::vector<float> a = seeded_integers(64 * 16), b = seeded_integers(32 * 64);
+  std::vector<float> swizzled(b.size()), expected = counting<float>(kSums);
+  for (int i = 0; i < 32 * 64; ++i) swizzled.at(layouts.in_tile(i / 64, i % 64)) = b[i];
+  for (int i = 0; i < kSums; ++i) {
+    const int element = layouts.warpgroup_accumulator(i / 64, i % 32), first_depth = i % 64 / 32 * 16;
+    for (int k = 0; k < 16; ++k) expected[i] += a[element % 64 + 64 * k] * b[(first_depth + k) * 64 + element / 64];
+  }
+  const auto a_of_thread = [&](int thread, int i) {
+    const int element = layouts.a(thread % kWarp, i);
+    return thread / kWarp * 16 + element % 16 + 64 * (element / 16);
+  };
+
+  for (const DType dtype : {DType::kF16, DType::kBF16}) {
+    std::vector<uint32_t> fragments;
+    for (int thread = 0; thread < cuda::kWarpgroupSize; ++thread) {
+      uint32_t words[4];
+      deal(a, a_of_thread, thread, dtype, words);
+      fragments.insert(fragments.end(), std::begin(words), std::end(words));
+    }
+    std::vector<uint16_t> tile(swizzled.size());
+    convert_from_float(dtype, swizzled.data(), tile.data(), tile.size());
+    float* accumulators = upload(counting<float>(kSums));
+    multiply_from_registers(dtype, upload(fragments), upload(tile), accumulators, context());
+    EXPECT_EQ(download(accumulators, kSums), expected) << name_of(dtype);
+  }
+}
+
+TEST_P(CudaHopperFragments, TmaSwizzlesTilesAndBringsZerosPastTheEdges) {
+  constexpr int kValues = kCopiedRows * 64;
+  Operand source = matrix(DType::kF16, 50, 139);  // Its padding is not zero.
+  source.data = upload(counting<uint16_t>(source.rows * source.stride));
+  const std::vector<TileCorner> corners = {{0, 0}, {5, 72}, {40, 64}, {3, 128}, {48, 128}, {56, 0}, {0, 192}};
+  const int count = static_cast<int>(corners.size());
+  auto* tiles = allocate<uint16_t>(count * kValues);
+  copy_tiles(source, upload(corners), count, tiles, context());
+
+  const std::vector<uint16_t> found = download(tiles, count * kValues);
+  for (int tile = 0; tile < count; ++tile) {
+    for (int i = 0; i < kValues; ++i) {
+      const int row = corners[tile].row + i / 64, column = corners[tile].column + i % 64;
+      ASSERT_EQ(found.at(tile * kValues + layouts.in_tile(i / 64, i % 64)),
+                row < source.rows && column < source.width ? row * source.stride + column : 0)
+          << "tile " << tile << ", row " << row << ", column " << column;
     }
   }
 }
