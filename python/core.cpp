@@ -98,6 +98,7 @@ void bind_options(nb::module_& module) {
       .def_rw("random_weights", &LoadOptions::random_weights)
       .def_rw("kernels", &LoadOptions::kernels)
       .def_rw("tune", &LoadOptions::tune)
+      .def_rw("pdl", &LoadOptions::pdl)
       .def_rw("on_progress", &LoadOptions::on_progress)
       .def_rw("on_warning", &LoadOptions::on_warning)
       .def_rw("on_download", &LoadOptions::on_download);

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "base/error.h"
 #include "base/format.h"
 #include "bench/cli/commands.h"
@@ -14,6 +16,7 @@ class FindingsPrinter {
 
   void take(const Json& message) {
     if (message.contains("doing")) show_bar(message.at("share"), text_at(message, "doing"));
+    if (message.contains("line") && !isatty(STDERR_FILENO)) note(text_at(message, "line"));  // A log has no bar.
     if (message.contains("document")) document_ = message.at("document");
     if (!message.contains("place")) return;
     if (!request_.output.json) print((std::exchange(has_printed_, true) ? "\n" : "") + text_at(message, "text"));

@@ -43,7 +43,7 @@ Execution with_library_kernels(const Sides& sides, Launch launch, bool may_fuse)
   Execution execution = sides.job().request.execution;
   execution.launch = launch;
   execution.kernels = "library";
-  execution.model.kernel_options = {};
+  execution.pdl = Pdl::kOff;  // As in PyTorch, so that PDL's gain falls in the kernel choice.
   execution.model.fuse &= may_fuse;
   return execution;
 }

@@ -95,7 +95,7 @@ Json Server::load(const Request& request, Batch batch, const std::optional<Ceili
   Readiness ready{
       .compile_us = setup.plan + setup.tune + setup.pack + setup.capture,
       .plan = {fmt::format("{} {} {} {}", name_in(kLaunchNames, runner.launch()),
-                           request.execution.model.kernel_options.overlaps, capacity.tokens, capacity.decoder.tokens)},
+                           runner.model().options().kernel_options.overlaps, capacity.tokens, capacity.decoder.tokens)},
       .skips_padding = runner.layout().padding() == Padding::kSkip};
   for (const Phase& phase : runner.phases()) {
     for (const Step& step : phase.plan().steps)

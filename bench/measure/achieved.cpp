@@ -54,7 +54,7 @@ void Achieved::add(const Runner& runner, const Runs& runs) {
     const Plan& plan = phase.plan();
     add_pass(runner, phase, measurement.phases()[i].second->latency_us.min);
     // Overlapping steps share their time.
-    if (runs.probed.empty() || plan.options->kernel_options.overlaps) continue;
+    if (runs.probed.empty() || (plan.options->kernel_options.overlaps && runs.probe != Probe::kEvents)) continue;
     const std::vector<Cost> costs = count_cost(plan, phase.attended_pairs).steps;
     for (size_t step = 0; step < costs.size(); ++step) {
       const double us = runs.probed.typical.phases[i].step_us[step];

@@ -43,6 +43,7 @@ LoadedModel load_model(const Request& request, std::shared_ptr<const Device> dev
   options.kernels = kernel_choice(request, device->info());
   options.tuning =
       tuning_options(tuning_in_force(request.execution.tuning.value_or(Tuning::kAuto), device->info()), request);
+  options.kernel_options = kernel_options_for(request.execution.pdl, device->info());
   options.warn = request.listener.warner();
   LoadedModel loaded{.source = ModelSource(request.models.front(), request.listener.download)};
   loaded.load_us = time_us([&] {

@@ -48,6 +48,7 @@ void Session::describe_setup(Measurement& measurement) const {
   Request in_force = request_;
   in_force.execution.launch = runner_->launch();
   in_force.execution.tuning = model.options().tuning.mode;
+  in_force.execution.pdl = model.options().kernel_options.overlaps ? Pdl::kOn : Pdl::kOff;
   in_force.execution.pass.padding = runner_->layout().padding();
   for (const std::string name : kSettings)
     measurement.settings[name] = fmt::to_string(fmt::join(option_words(in_force, "--" + name), ","));

@@ -176,8 +176,8 @@ class OptionList {
     add("--kernels", execution.kernels, any_text("CHOICE"),
         "auto (the default), library, own, experimental, or OP=NAME[:N][+auto],...");
     add("--padding", execution.pass.padding, one_of(kPaddingNames), "Default: skip, or compute when there is a loss");
-    add("--pdl", execution.model.kernel_options.overlaps, on_or_off(),
-        "Start each kernel before the last has ended, from sm_90 on (default: off)");
+    add("--pdl", execution.pdl, one_of(kPdlNames),
+        "Start each kernel before the last has ended (default: auto, which is on from sm_90)");
     add_repeated("--plugin", execution.plugins, "FILE", "A library with kernels of your own; may be repeated");
   }
 

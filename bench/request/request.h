@@ -51,6 +51,7 @@ struct Execution {
   std::vector<std::string> plugins;
   std::optional<Tuning> tuning;
   std::optional<Launch> launch;
+  Pdl pdl = Pdl::kAuto;
   bool dropout = false;
   int32_t seed = 0;
 };

@@ -96,8 +96,9 @@ void refuse_idle_choice(const KernelChoice& choice, std::span<const ShapeFinding
             [&](const Op& op, const Kernel& row) { return is_named(op, row) && row.supports(op, chooser.device); }))
       fail("--kernels {}={} has no effect here: it supports none of these shapes. Leave it out.", op_name, variant);
   }
-  if (choice.takes_experimental && !any_row([](const Op&, const Kernel& row) { return row.is_experimental; }))
-    fail("--kernels experimental has no effect here: the ops examined have no experimental variant. Leave it out.");
+  // On a GPU it stays valid, so that a command outlives its variant's trial.
+  if (choice.takes_experimental && chooser.device.kind == DeviceKind::kCpu)
+    fail("--kernels experimental has no effect: only a GPU has such variants, and this run is on the CPU.");
   if (choice.family != KernelChoice::Family::kAuto &&
       !any_row([](const Op&, const Kernel& row) { return row.origin == Origin::kLibrary; }))
     fail("--kernels {} has no effect here: no library has a variant of the ops examined. Leave it out.",

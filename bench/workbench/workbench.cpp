@@ -18,7 +18,6 @@ std::shared_ptr<const Device> open_device(const Request& request, const Workbenc
   std::shared_ptr<const Device> device = announce_device(request);
   if (device->info().emulated && request.is(Command::kKernelsBench, Command::kKernelsTune))
     fail("an emulated GPU's times would mean nothing. kernels check runs there.");
-  if (request.execution.model.kernel_options.overlaps) check_dependent_launch(device->info());
   link.send(Json::object());  // Or its note would pass for the last words of a crash.
   return device;
 }
@@ -42,6 +41,7 @@ class Workbench {
       : request_(request),
         link_(link),
         device_(open_device(request, link)),
+        kernel_options_(kernel_options_for(request.execution.pdl, device_->info())),
         plugins_(request_, device_->info(), link),
         kinds_(chosen_ops(request, plugins_.choice().catalog, device_->info().kind)) {}
 
@@ -57,17 +57,22 @@ class Workbench {
 
     if (request_.is(Command::kKernelsBench))
       for (ShapeFindings& shape : shapes_) shape.ceilings = ceilings_at(shape.precision);
-    examine_kernels(shapes_, request_.command, *device_, request_.execution.model.kernel_options,
+    examine_kernels(shapes_, request_.command, *device_, kernel_options_,
                     {std::bind_front(&Workbench::on_start, this), std::bind_front(&Workbench::on_done, this)});
     link_.enter("");
     send_document(shapes_.empty() ? std::nullopt : shapes_.front().ceilings);
   }
 
  private:
-  void on_start(size_t index) const {
+  // A GPU's bench comes to each shape a second time, briefly, to record its launches.
+  void on_start(size_t index) {
     const Op& op = shapes_[index].op;
     link_.enter(shape_key(op));
-    link_.send({{"share", 1.0 * index / shapes_.size()}, {"doing", fmt::format("{} {}", name_of(op), shape_text(op))}});
+    const std::string doing = fmt::format("{} {}", name_of(op), shape_text(op));
+    Json message{{"share", 1.0 * index / shapes_.size()}, {"doing", doing}};
+    if (request_.is(Command::kKernelsBench) && shapes_.size() > 1 && index == started_shapes_)
+      message["line"] = fmt::format("{}/{}; {}", ++started_shapes_, shapes_.size(), doing);
+    link_.send(message);
   }
 
   void on_done(size_t index) {
@@ -82,8 +87,9 @@ class Workbench {
   }
 
   void send_document(const std::optional<Ceilings>& ceilings) const {
-    link_.send(
-        {{"document", new_document("kernels", describe_environment(*device_, request_.command_line, ceilings))}});
+    Json document = new_document("kernels", describe_environment(*device_, request_.command_line, ceilings));
+    document["pdl"] = name_in(kPdlNames, kernel_options_.overlaps ? Pdl::kOn : Pdl::kOff);
+    link_.send({{"document", document}});
   }
 
   CeilingKeeper keeper_at(Precision precision) const { return {*device_, precision, request_.listener.note}; }
@@ -149,7 +155,7 @@ class Workbench {
       request_.listener.note(line);
       link_.send(Json::object());
     };
-    Tuner tuner(*device_, tuning, request_.execution.model.kernel_options, request_.listener.warner());
+    Tuner tuner(*device_, tuning, kernel_options_, request_.listener.warner());
     for (const ShapeFindings& shape : shapes_) {
       const std::vector<Kernel> candidates = chooser_with(&tuner).candidates_for(shape.op);
       const Kernel& first = candidates.front();
@@ -157,8 +163,7 @@ class Workbench {
       if (first.origin != Origin::kPlugin) {
         tuner.times_of(shape.op, candidates);
       } else if (!plugins_.why_lost(shape.op, first.name)) {
-        tuned_plugins_[shape_key(shape.op)] =
-            tune_plugin(shape.op, first, tuner, *device_, request_.execution.model.kernel_options);
+        tuned_plugins_[shape_key(shape.op)] = tune_plugin(shape.op, first, tuner, *device_, kernel_options_);
       }
     }
     link_.enter("");
@@ -166,8 +171,7 @@ class Workbench {
   }
 
   void list() {
-    Tuner tuner(*device_, tuning_options(Tuning::kCached, request_), request_.execution.model.kernel_options,
-                request_.listener.warner());
+    Tuner tuner(*device_, tuning_options(Tuning::kCached, request_), kernel_options_, request_.listener.warner());
     for (ShapeFindings& shape : shapes_) {
       list_kernels(shape, chooser_with(&tuner), tuner.cache().find(shape.op), request_.kernels.variants);
       const auto tuned = tuned_plugins_.find(shape_key(shape.op));
@@ -185,10 +189,12 @@ class Workbench {
   const Request& request_;
   const WorkbenchLink& link_;
   std::shared_ptr<const Device> device_;
+  KernelOptions kernel_options_;
   SurvivingPlugins plugins_;
   std::vector<Op> kinds_;
   std::map<Precision, std::optional<Ceilings>> ceilings_;
   std::vector<ShapeFindings> shapes_;
+  size_t started_shapes_ = 0;
   std::map<std::string, Verdict> tuned_plugins_;  // By shape_key().
 };
 

@@ -44,7 +44,8 @@ ModelOptions model_options_for(const v1::LoadOptions& options, const DeviceInfo&
                     .kernels = KernelChoice::parse(options.kernels, device.kind),
                     .tuning = {.mode = named_value("tune", kTuningNames, options.tune),
                                .folder = cache_folder(),
-                               .on_progress = on_progress}};
+                               .on_progress = on_progress},
+                    .kernel_options = kernel_options_for(named_value("pdl", kPdlNames, options.pdl), device)};
   if (options.on_warning)
     made.warn = [warn = options.on_warning](const std::string& text) { warn(with_keywords(text)); };
   return made;

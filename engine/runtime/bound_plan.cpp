@@ -45,7 +45,9 @@ void BoundPlan::launch(Launch launch, const Watch& watch) {
   NvtxRanges::after_pass();
 }
 
-void BoundPlan::launch_step(int step) {
+void BoundPlan::launch_step(int step, Probe probe) {
+  // Two events time a step only if all of it runs between them.
+  context_.options.overlaps = plan_->options->kernel_options.overlaps && probe != Probe::kEvents;
   context_.prepared = plan_->steps[step].prepared.get();
   plan_->steps[step].kernel.launch(ops_[step], context_);
 }
@@ -54,7 +56,7 @@ void BoundPlan::launch_steps(const Watch& watch) {
   if (watch.probe == Probe::kNone) {
     for (int i = 0; i < std::ssize(ops_); ++i) {
       if (watch.poll) (*watch.poll)();
-      launch_step(i);
+      launch_step(i, watch.probe);
     }
     return;
   }
@@ -63,7 +65,7 @@ void BoundPlan::launch_steps(const Watch& watch) {
   for (int i = 0; i < std::ssize(ops_); ++i) {
     ranges_.before(i);
     if (watch.recorder) watch.recorder->set_tag(i);
-    step_host_spans_[i] = span_of([&] { launch_step(i); });
+    step_host_spans_[i] = span_of([&] { launch_step(i, watch.probe); });
     if (has_events) step_bounds_->mark(i + 1);
     ranges_.after(i);
   }
@@ -73,7 +75,7 @@ void BoundPlan::launch_steps(const Watch& watch) {
 void BoundPlan::launch_and_count() {
   replayed_steps_.clear();
   for (int i = 0; i < std::ssize(ops_); ++i) {
-    launch_step(i);
+    launch_step(i, Probe::kCupti);
     replayed_steps_.resize(stream_->captured_activities(), i);
   }
 }

@@ -52,7 +52,7 @@ class BoundPlan {
   void assign_to_steps(Launch launch, std::vector<Activity>& activities) const;
 
  private:
-  void launch_step(int step);
+  void launch_step(int step, Probe probe);
   void launch_steps(const Watch& watch);
   void launch_and_count();  // Into a capture, filling replayed_steps_.
 

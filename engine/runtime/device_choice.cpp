@@ -29,4 +29,11 @@ ChosenDevice choose_device(const DeviceChoice& choice, int threads) {
   }
 }
 
+// The emulator's small GPU can play PDL, but does only if asked, so that its default plan is a real 8.6's.
+KernelOptions kernel_options_for(Pdl pdl, const DeviceInfo& device) {
+  if (pdl == Pdl::kAuto) return {.overlaps = device.has_dependent_launch && device.compute_capability >= 90};
+  if (pdl == Pdl::kOn) check_dependent_launch(device);
+  return {.overlaps = pdl == Pdl::kOn};
+}
+
 }  // namespace floorline

@@ -7,6 +7,7 @@
 
 #include "base/names.h"
 #include "kernels/device.h"
+#include "kernels/variant.h"
 
 namespace floorline {
 
@@ -29,5 +30,13 @@ struct ChosenDevice {
 };
 
 ChosenDevice choose_device(const DeviceChoice& choice, int threads);
+
+// Programmatic dependent launch.
+enum class Pdl { kAuto, kOn, kOff };
+
+inline constexpr Names<Pdl, 3> kPdlNames{{{"auto", Pdl::kAuto}, {"on", Pdl::kOn}, {"off", Pdl::kOff}}};
+
+// Throws if PDL is asked for and the device lacks it.
+KernelOptions kernel_options_for(Pdl pdl, const DeviceInfo& device);
 
 }  // namespace floorline

@@ -58,6 +58,7 @@ struct LoadOptions {
 
   std::string kernels = "auto";
   std::string tune = "auto";  // On a GPU, the first call in each bucket of shapes then tunes for up to 3 s.
+  std::string pdl = "auto";   // Programmatic dependent launch, from compute capability 9.0 on.
 };
 
 // What is not set for generation is as the checkpoint's generation config says.

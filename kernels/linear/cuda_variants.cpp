@@ -23,7 +23,6 @@ Variants<Linear> Linear::cuda_variants() {
        .workspace_bytes = cuda::linear_skinny_workspace_bytes,
        .launch = cuda::launch_linear_skinny},
       {.name = "wgmma",
-       .is_experimental = true,
        .supports = cuda::supports_linear_wgmma,
        .candidates = [](const Linear&, const DeviceInfo&) { return cuda::kWgmmaTileSizes; },
        .launch = cuda::launch_linear_wgmma},

@@ -11,6 +11,7 @@ class LoadOptions:
     random_weights: bool
     kernels: str
     tune: str
+    pdl: str
     on_progress: Callable[[str], None]
     on_warning: Callable[[str], None]
     on_download: Callable[[str, int, int], None]

@@ -118,6 +118,7 @@ def load(
     random_weights: bool = False,
     kernels: str | None = None,
     tune: str | bool | None = None,
+    pdl: str | bool | None = None,
 ) -> Model:
     """`model` is a folder, a hub name, a preset or a transformers model. The options are the command's."""
     chosen = {
@@ -127,11 +128,16 @@ def load(
         "threads": threads,
         "random_weights": random_weights,
         "kernels": kernels,
-        "tune": ("on" if tune else "off") if isinstance(tune, bool) else tune,
+        "tune": _as_word(tune),
+        "pdl": _as_word(pdl),
     }
     source = find_source(model, chosen)
     options = source.options | {name: value for name, value in chosen.items() if value is not None}
     return Model(dataclasses.replace(source, options=options))
+
+
+def _as_word(switch: str | bool | None) -> str | None:
+    return ("on" if switch else "off") if isinstance(switch, bool) else switch
 
 
 def _run_options(**options: Any) -> _core.RunOptions:

@@ -138,13 +138,23 @@ def test_an_option_with_no_effect_is_refused(floorline, arguments, status, messa
     [
         ("--threads=1", "it is for the CPU"),
         ("--kernels=library", "no library has"),
-        ("--kernels=experimental", "no experimental variant"),
     ],
 )
 def test_an_option_with_no_effect_on_a_gpu_is_refused(emulated, option, message):
     done = emulated.attempt("kernels", "check", "gather", option)
     assert (done.returncode, done.stdout) == (1, "")
     assert message in done.stderr
+
+
+def test_a_gpu_takes_kernels_experimental_and_the_cpu_does_not(floorline, emulated):
+    assert rows(emulated, "list", "linear", "--shape", "16x8x8", "--kernels", "experimental")
+    assert "only a GPU has such" in floorline.error("kernels", "check", "gather", "--kernels", "experimental", *CPU)
+
+
+def test_a_bench_names_each_shape_in_a_log(floorline):
+    done = floorline.attempt("kernels", "bench", "add", "--shape", "1x16,2x16", *CPU)
+    assert done.returncode == 0
+    assert "floorline: 1/2; add 1x16\nfloorline: 2/2; add 2x16\n" in done.stderr
 
 
 def test_options_that_have_an_effect_are_taken_even_at_their_defaults(floorline):

@@ -240,6 +240,13 @@ for run in range(100_000):
     assert late - early < 1e6
 
 
+def test_pdl_can_be_turned_off_and_is_refused_on_the_cpu():
+    for pdl in (False, "off", "auto"):
+        assert package.load(TINY_BERT, device="cpu", pdl=pdl).run("the cat")
+    with pytest.raises(package.FloorlineError, match="`pdl` needs a GPU"):
+        package.load(TINY_BERT, device="cpu", pdl=True)
+
+
 def test_tuning_shows_its_progress_once(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("FLOORLINE_CACHE", str(tmp_path / "cache"))
     folder = copy_with_config(

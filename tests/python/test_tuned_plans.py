@@ -22,6 +22,41 @@ def test_only_a_gpu_with_no_profiler_tunes_unasked(request, tmp_path, program, v
     assert not list(tmp_path.glob("tuning-*"))
 
 
+@pytest.mark.parametrize(
+    ("gpu", "arguments", "expected"),
+    [
+        ("h100", [], "on"),
+        ("h100", ["--pdl", "off"], "off"),
+        ("", [], "off"),
+        ("", ["--pdl", "on"], "on"),
+        ("t4", ["--pdl", "auto"], "off"),
+    ],
+)
+def test_pdl_is_the_default_from_9_0_on_and_results_say_what_ran(emulated, gpu, arguments, expected):
+    env = {"FLOORLINE_EMULATOR_GPU": gpu}
+    work = [TINY_BERT, "--seq", 3, *arguments]
+    assert emulated.document("profile", *work, *ONCE, env=env)["pdl"] == expected
+    assert emulated.document("bench", *work, *ONCE, env=env)["results"][0]["pdl"] == expected
+    assert emulated.document("kernels", "list", *work, env=env)["pdl"] == expected
+
+
+@pytest.mark.parametrize("command", [["run"], ["bench"], ["kernels", "list"]])
+def test_pdl_is_refused_where_the_gpu_lacks_it(emulated, command):
+    done = emulated.attempt(*command, TINY_BERT, "--pdl", "on", env={"FLOORLINE_EMULATOR_GPU": "t4"})
+    assert done.returncode == 1 and "compute capability 9.0" in done.stdout + done.stderr
+
+
+def test_times_without_pdl_choose_only_for_plans_without_it(emulated, tmp_path):
+    work = ["linear", "--shape", "16x64x64", "--dtype", "fp16"]
+    env = tuned_as_if(emulated, tmp_path, *work, "--pdl", "off", fastest=["wgmma"], gpu="h100")
+
+    def chosen(*arguments):
+        rows = emulated.document("kernels", "list", *work, *arguments, env=env)["results"]
+        return [row["variant"] for row in rows if row["chosen"]]
+
+    assert (chosen("--pdl", "off"), chosen()) == (["wgmma"], ["cublaslt"])
+
+
 def test_times_at_one_length_choose_and_merge_for_its_bucket_alone(emulated, tmp_path):
     work = [TINY_BERT, "--dtype", "fp16"]
     env = tuned_as_if(emulated, tmp_path, *work, "--seq", 16, fastest=["skinny"], merging=["norm_linear"])
@@ -64,7 +99,7 @@ def test_a_norm_joins_the_product_with_which_it_saves_more(emulated, tmp_path, n
     ],
 )
 def test_the_example_with_a_tuned_plan_on_an_emulated_h100(emulated, tmp_path, dtype, texts, variant, merged_op):
-    options = ["--dtype", dtype, *(["--kernels", "experimental"] if variant == "wgmma" else [])]
+    options = ["--dtype", dtype]
     work = [SST2, "--batch", texts, "--seq", 16, *options]
     env = tuned_as_if(emulated, tmp_path, *work, fastest=[variant], merging=[merged_op], gpu="h100")
     rows = emulated.document("kernels", "list", *work, env=env)["results"]

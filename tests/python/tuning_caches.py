@@ -4,11 +4,11 @@ import json
 import re
 
 
-def write_tuning_cache(folder, environment, times_us):
+def write_tuning_cache(folder, environment, times_us, pdl="off"):
     """For the device of a document's `environment`. Returns the variables that make a program use it."""
     device = environment["device"]
     units = "threads" if device["kind"] == "cpu" else "multiprocessors"
-    name = f"{device['name']}, {device[units]} {units}"
+    name = f"{device['name']}, {device[units]} {units}" + ", pdl" * (pdl == "on")
     folder.mkdir(exist_ok=True)
     cache = {"schema": 1, "device": name, "versions": environment["versions"], "times_us": times_us}
     (folder / f"tuning-{re.sub('[^a-z0-9]+', '-', name.lower())}.json").write_text(json.dumps(cache))
@@ -31,4 +31,4 @@ def tuned_as_if(emulated, folder, *work, fastest=(), merging=(), gpu=""):
         rank = fastest.index(row["variant"]) if row["variant"] in fastest else len(fastest)
         factor = 1 if row["merged"] is None else 0.1 if row["op"] in merging else 100
         times_us.setdefault(row["tuning_key"], {})[label] = factor * 2 ** (rank + (row["origin"] == "library"))
-    return machine | write_tuning_cache(folder, document["environment"], times_us)
+    return machine | write_tuning_cache(folder, document["environment"], times_us, document["pdl"])

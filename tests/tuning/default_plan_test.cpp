@@ -163,6 +163,22 @@ TEST_F(DefaultPlan, TakesTheCommandsWordsForKernelsAndTuning) {
   EXPECT_THAT(error_of([&] { options_of({.kernels = "linear=quick"}); }), HasSubstr("no variant \"quick\""));
 }
 
+TEST(Pdl, IsTheLibrariesDefaultWhereTheGpuAndTheBuildHaveIt) {
+  const auto overlaps = [](const char* pdl, int compute_capability, bool has_it) {
+    const DeviceInfo gpu{
+        .kind = DeviceKind::kCuda, .compute_capability = compute_capability, .has_dependent_launch = has_it};
+    return model_options_for({.pdl = pdl}, gpu).kernel_options.overlaps;
+  };
+  EXPECT_EQ(v1::LoadOptions().pdl, "auto");
+  EXPECT_TRUE(overlaps("auto", 90, true));
+  EXPECT_TRUE(overlaps("auto", 120, true));
+  EXPECT_FALSE(overlaps("off", 90, true));
+  EXPECT_FALSE(overlaps("auto", 80, false));
+  EXPECT_FALSE(overlaps("auto", 90, false));  // A build for an earlier GPU.
+  EXPECT_THAT(error_of([&] { overlaps("on", 90, false); }), HasSubstr("and a build for it"));
+  EXPECT_THAT(error_of([&] { overlaps("yes", 90, true); }), HasSubstr("pdl: expected one of auto, on, off"));
+}
+
 class FallingBack : public testing::Test {
  protected:
   ~FallingBack() override { emulator::machine() = original_; }

@@ -46,6 +46,21 @@ TEST_F(CudaWithoutCupti, EventsServeIfItsClockIsWrong) {
   }
 }
 
+TEST_F(CudaWithoutCupti, EventsTimeStepsThatDoNotOverlap) {
+  const TinyModel bert = tiny_model("tiny-bert", Head::kSequenceClassification);
+  bool has_overlapped = false;
+  emulator::machine().earlier_grid = [&](bool) { has_overlapped = true; };
+  for (const Launch launch : {Launch::kStream, Launch::kGraph}) {
+    Executor executor(bert.load(device, {.kernel_options = {.overlaps = true}}), {.launch = launch});
+    executor.load(bert.inputs());
+    for (const Probe probe : {Probe::kEvents, Probe::kCupti, Probe::kNvtx, Probe::kNone}) {
+      has_overlapped = false;
+      Prober(executor, probe).run();
+      EXPECT_EQ(has_overlapped, probe != Probe::kEvents);
+    }
+  }
+}
+
 // Else every later kernel would go to the layer before its own.
 TEST_F(CudaWithoutCupti, ALostRecordNeverShiftsTheOthers) {
   for (const auto& [launch, cause] :
