@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -17,16 +18,17 @@ struct PassRecord {
   std::vector<Activity> activities;   // With CUPTI, each tagged with its step.
 };
 
-struct CopyRecord {
+// Of a copy, or any other work that is waited for.
+struct WorkRecord {
   Span wall;
   std::vector<Activity> activities;
 };
 
 struct RunRecord {
   bool on_gpu = false;  // If not, there is nothing to copy to or from.
-  CopyRecord copy_in;
+  WorkRecord copy_in;
   std::vector<PassRecord> passes;
-  CopyRecord copy_out;
+  WorkRecord copy_out;
 };
 
 // Makes probed runs of the batch that a runner has loaded. Each pass is waited for, and nothing inside one is.
@@ -41,11 +43,18 @@ class Prober {
   const std::vector<std::vector<Activity>>& activities() const { return activities_; }
 
  private:
+  // A copy that takes on CUPTI's cost of starting again after its records are taken.
+  struct Primer {
+    Buffer from, to;
+    std::unique_ptr<Stream> stream;
+  };
+
+  WorkRecord watch(const std::function<void()>& work);
   PassRecord run_pass(size_t phase);
-  std::vector<Activity> take_activities();
 
   Runner& runner_;
   Probe probe_;
+  Primer primer_;
   std::unique_ptr<ActivityRecorder> recorder_;
   std::vector<std::vector<Activity>> activities_;
 };

@@ -30,19 +30,31 @@ class BusySpans {
     times.split.gaps = 0;
   }
 
-  void add(Span span, size_t step, bool is_kernel) {
+  // Returns the time that no earlier span has.
+  double add(Span span, size_t step, bool is_kernel) {
     const int64_t begin_ns = std::max(span.begin_ns, busy_until_ns_);
     const Span own{begin_ns, std::max(span.end_ns, begin_ns)};
     *times_.split.gaps += Span{busy_until_ns_, begin_ns}.us();
     (is_kernel ? times_.split.kernels : times_.split.copies) += own.us();
     times_.step_us[step] += own.us();
     busy_until_ns_ = own.end_ns;
+    return own.us();
   }
 
  private:
   PassTimes& times_;
   int64_t busy_until_ns_;
 };
+
+// Only CUPTI can tell a copy's own time from that of the call and the wait.
+TimeSplit split_of(const WorkRecord& copy, bool on_gpu) {
+  const double total_us = copy.wall.us();
+  if (!on_gpu) return {.total = total_us, .host = total_us};
+  if (copy.activities.empty()) return {.total = total_us, .copies = total_us};
+  double copies_us = 0;
+  for (const Activity& activity : copy.activities) copies_us += activity.span.us();
+  return {.total = total_us, .copies = copies_us, .host = total_us - copies_us};
+}
 
 ProbedRuns average(std::vector<RunTimes> runs, size_t left_out_at_each_end) {
   std::ranges::sort(runs, {}, &RunTimes::passes_us);
@@ -71,10 +83,8 @@ PassTimes times_of(const PassRecord& record, size_t steps) {
       .split = {.total = record.wall.us()}, .queueing_us = record.host.us(), .step_us = std::vector<double>(steps)};
   if (!record.activities.empty()) {
     BusySpans busy(times, record.wall, record.activities.front().span.begin_ns);
-    for (const Activity& activity : record.activities) {
-      busy.add(activity.span, *activity.tag, activity.kernel.has_value());
-      times.activity_us.push_back(activity.span.us());
-    }
+    for (const Activity& activity : record.activities)
+      times.activity_us.push_back(busy.add(activity.span, *activity.tag, activity.kernel.has_value()));
   } else if (!record.event_us.empty()) {
     times.step_us = record.event_us;
     for (const double us : record.event_us) times.split.kernels += us;
@@ -86,9 +96,9 @@ PassTimes times_of(const PassRecord& record, size_t steps) {
 }
 
 RunTimes times_of(const RunRecord& record, std::span<const Phase> phases) {
-  const double copies_us = record.copy_in.wall.us() + record.copy_out.wall.us();
-  RunTimes times{.split = {.total = copies_us}, .phases = std::vector<PassTimes>(phases.size())};
-  (record.on_gpu ? times.split.copies : times.split.host.emplace()) = copies_us;
+  RunTimes times{.phases = std::vector<PassTimes>(phases.size())};
+  for (const WorkRecord* copy : {&record.copy_in, &record.copy_out})
+    add_weighted(times.split, split_of(*copy, record.on_gpu), 1);
   for (const PassRecord& pass : record.passes) {
     const Phase& phase = phases[pass.phase];
     const PassTimes pass_times = times_of(pass, phase.plan().steps.size());

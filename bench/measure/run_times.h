@@ -14,7 +14,7 @@ struct PassTimes {
   TimeSplit split;
   double queueing_us = 0;  // A GPU works meanwhile, so this is no part of the split.
   std::vector<double> step_us;
-  std::vector<double> activity_us;
+  std::vector<double> activity_us;  // Those of a step add up to its time.
 
   void add(const PassTimes& other, double weight);
 };

@@ -98,7 +98,7 @@ class TraceWriter {
     return last_id_;
   }
 
-  void add_copy(const char* name, const CopyRecord& copy) {
+  void add_copy(const char* name, const WorkRecord& copy) {
     if (device_.kind == DeviceKind::kCpu) return;
     const int64_t id = add_op(name, copy.wall, {{"Call stack", name}});
     for (const Activity& activity : copy.activities) add_activity(activity, id, name);

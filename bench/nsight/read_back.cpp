@@ -25,11 +25,16 @@ void for_all_figures(Pass& pass, const std::function<void(Figures&)>& use) {
 // By the innermost range, among those that lie in a range named `phase`.
 std::map<std::string, double> times_by_range(const Attribution& found, const Origins& origins, std::string_view phase) {
   std::map<std::string, double> times_us;
+  int64_t busy_until_ns = INT64_MIN;
   for (const LaunchedWork& work : found.work) {
+    // As in the table, where two kernels overlap the time is the earlier one's.
+    const int64_t begin_ns =
+        found.on_gpu ? std::min(std::max(busy_until_ns, work.begin_ns), work.end_ns) : work.begin_ns;
+    busy_until_ns = std::max(busy_until_ns, work.end_ns);
     const uint32_t innermost = origins.place(work.place).range;
     uint32_t outer = innermost;
     while (outer != 0 && origins.scope(outer).name != phase) outer = origins.scope(outer).parent;
-    if (outer != 0) times_us[origins.scope(innermost).name] += work.length_ns() / 1e3;
+    if (outer != 0) times_us[origins.scope(innermost).name] += (work.end_ns - begin_ns) / 1e3;
   }
   return times_us;
 }

@@ -39,7 +39,8 @@ std::string wall_facts(const Measurement& point) {
   for (const auto& [name, pass] : point.phases()) launching_us += pass->passes * pass->launching_us.value_or(0);
   return fact("wall", sum) +
          fact("", fmt::format("unlike the latency, it has the copies in and out; the host was launching for {} of it",
-                              format_duration(launching_us)));
+                              format_duration(launching_us))) +
+         fact("", point.probe == "cupti" ? "host includes CUPTI's own cost, which an unprobed run does not have" : "");
 }
 
 std::string floor_facts(const Measurement& point) {
@@ -94,9 +95,11 @@ std::string method_facts(const Measurement& point) {
   if (!point.wall_us) return "";
   const bool is_traced = !point.trace_files.empty();
   const int64_t runs = is_traced || !point.probed_latency_us ? point.averaged_runs : point.probed_latency_us->count;
-  return fact("method", fmt::format("caches hot; the table and wall are means of {}{}",
+  const bool lacks_pdl = point.probe == "events" && point.setting("pdl") == "on";
+  return fact("method", fmt::format("caches hot; the table and wall are means of {}{}{}",
                                     point.averaged_runs < runs ? "the middle third of " : "",
-                                    format_count(runs, is_traced ? "traced run" : "probed run")));
+                                    format_count(runs, is_traced ? "traced run" : "probed run"),
+                                    lacks_pdl ? ", without PDL, which events rule out" : ""));
 }
 
 }  // namespace

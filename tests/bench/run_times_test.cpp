@@ -34,8 +34,18 @@ TEST(PassTimes, CountAnOverlapOnce) {
                 .activities = {kernel_of(0, in_us(0, 20)), kernel_of(0, in_us(5, 10)), kernel_of(1, in_us(18, 30))}},
                2);
   EXPECT_THAT(times.step_us, ElementsAre(20, 10));
-  EXPECT_THAT(times.activity_us, ElementsAre(20, 5, 12));
+  EXPECT_THAT(times.activity_us, ElementsAre(20, 0, 10));
   EXPECT_THAT(parts_of(times.split), ElementsAre(30, 0, 0, 0, 0));
+}
+
+TEST(RunTimes, ChargeTheHostWithWhatACopyTakesBesidesItsOwnTime) {
+  const RunRecord recorded{.on_gpu = true,
+                           .copy_in = {in_us(0, 170), {{.span = in_us(166, 167)}}},
+                           .copy_out = {in_us(200, 220), {{.span = in_us(205, 207)}, {.span = in_us(210, 213)}}}};
+  EXPECT_THAT(parts_of(times_of(recorded, {}).split), ElementsAre(0, -1, 6, 184, 0));
+
+  const RunRecord with_events{.on_gpu = true, .copy_in = {in_us(0, 7)}, .copy_out = {in_us(20, 29)}};
+  EXPECT_THAT(parts_of(times_of(with_events, {}).split), ElementsAre(0, -1, 16, -1, 0));
 }
 
 TEST(PassTimes, FromEventsClaimNoGapsAndNoHostTime) {
@@ -67,6 +77,7 @@ RC_GTEST_PROP(PassTimes, AgreeWithACountOfBusyMicroseconds, ()) {
   const PassTimes times = times_of(record, 3);
   RC_ASSERT(times.split.kernels == std::reduce(is_busy.begin(), is_busy.end()));
   RC_ASSERT(times.split.kernels == std::reduce(times.step_us.begin(), times.step_us.end()));
+  RC_ASSERT(times.split.kernels == std::reduce(times.activity_us.begin(), times.activity_us.end()));
   RC_ASSERT(times.split.remainder() == kWallUs - last_end);
 }
 

@@ -32,6 +32,14 @@ TEST_F(CudaKernelRecords, GoToTheSameLayersInAGraphAsInAStream) {
   }
 }
 
+TEST_F(CudaKernelRecords, HoldOnlyTheRunsOwnCopies) {
+  const auto runner = loaded_classifier(device, Launch::kGraph);
+  const RunRecord run = Prober(*runner, Probe::kCupti).run();
+  ASSERT_EQ(run.copy_in.activities.size(), 1);
+  EXPECT_EQ(run.copy_in.activities.front().bytes, runner->plan().placement.input_bytes);
+  EXPECT_EQ(run.copy_out.activities.size(), runner->plan().graph.outputs.size());
+}
+
 TEST_F(CudaKernelRecords, SplitTheWallTime) {
   const Runs runs = timed(*loaded_classifier(device, Launch::kGraph), Probe::kCupti);
   ASSERT_EQ(runs.measurement.why_no_cupti, std::nullopt);
