@@ -12,8 +12,16 @@ float value_at(const Operand& operand, int64_t row, int64_t column) {
 std::vector<double> values_of(const Operand& operand) {
   std::vector<double> values;
   values.reserve(int64_t{operand.rows} * operand.width);
-  for (int row = 0; row < operand.rows; ++row)
-    for (int column = 0; column < operand.width; ++column) values.push_back(value_at(operand, row, column));
+  std::vector<float> of_row(operand.width);
+  for (int row = 0; row < operand.rows; ++row) {
+    if (operand.layout == Layout::kRows) {
+      const auto* first = static_cast<const std::byte*>(operand.data) + operand.offset(row, 0) * size_of(operand.dtype);
+      convert_to_float(operand.dtype, first, of_row.data(), of_row.size());
+    } else {
+      for (int column = 0; column < operand.width; ++column) of_row[column] = value_at(operand, row, column);
+    }
+    values.insert(values.end(), of_row.begin(), of_row.end());
+  }
   return values;
 }
 

@@ -84,7 +84,8 @@ std::optional<KernelLaunch> longest_launch(ActivityRecorder& recorder) {
 }
 
 void record_launches(ShapeFindings& shape, ActivityRecorder& recorder, const Device& device) {
-  const SeededOp seeded(shape.op, Layout::kRows, 1);
+  constexpr int64_t kBlockElements = 1 << 20;  // Each repeat of the block is a copy, which CUPTI records too.
+  const SeededOp seeded(shape.op, Layout::kRows, kBlockElements);
   for (KernelFindings* found : sound_kernels(shape)) {
     Harness(seeded, found->kernel, device).run();
     found->launch = longest_launch(recorder);

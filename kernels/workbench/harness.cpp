@@ -1,6 +1,7 @@
 #include "kernels/workbench/harness.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "kernels/contract/check_hints.h"
 #include "kernels/workbench/plugin_call.h"
@@ -9,6 +10,7 @@ namespace floorline {
 namespace {
 
 constexpr size_t kGuardBytes = 16 * kBufferAlignment;
+constexpr size_t kPieceBytes = 4 << 20;
 
 // Not kPoison, which is what a stray copy of padding would bring.
 constexpr std::byte kGuard{0xA5};
@@ -16,7 +18,7 @@ constexpr std::byte kSpoilt{0x5A};  // Repeated, it is a number in every type, a
 
 size_t row_bytes(const Operand& operand) { return operand.stride * size_of(operand.dtype); }
 
-void poison_padding(std::vector<std::byte>& rows, const Operand& operand) {
+void poison_padding(std::span<std::byte> rows, const Operand& operand) {
   for (size_t i = 0; i < rows.size(); ++i)
     if (i % row_bytes(operand) >= operand.width * size_of(operand.dtype)) rows[i] = kPoison;
 }
@@ -103,9 +105,13 @@ bool Harness::inputs_intact() {
   for (size_t i = 0; i < inputs_.size(); ++i) {
     if (inputs_[i].get() == updated_input(op_).data) continue;
     const std::vector<std::byte>& block = seeded_->inputs()[i].block;
-    std::vector<std::byte> found = download(inputs_[i].get(), std::min(block.size(), input_bytes(i)));
-    if (cleared.data == inputs_[i].get()) poison_padding(found, cleared);
-    if (!std::equal(found.begin(), found.end(), block.begin())) return false;
+    bool is_intact = true;
+    const auto compare = [&](size_t offset, std::span<std::byte> found) {
+      if (cleared.data == inputs_[i].get()) poison_padding(found, cleared);
+      is_intact &= std::memcmp(found.data(), &block[offset], found.size()) == 0;
+    };
+    download_in_pieces(inputs_[i].get(), std::min(block.size(), input_bytes(i)), row_bytes(inputs(op())[i]), compare);
+    if (!is_intact) return false;
   }
   return true;
 }
@@ -129,6 +135,27 @@ std::vector<float> Harness::read(const Operand& operand, int first, int count) {
   for (int64_t row = 0; row < count; ++row)
     convert_to_float(operand.dtype, &stored[row * bytes], &values[row * operand.width], operand.width);
   return values;
+}
+
+void Harness::for_each_row(const Operand& operand, const std::function<void(int, std::span<const std::byte>)>& show) {
+  const size_t bytes = row_bytes(operand);
+  const auto show_rows = [&](size_t offset, std::span<std::byte> piece) {
+    for (size_t at = 0; at < piece.size(); at += bytes)
+      show(static_cast<int>((offset + at) / bytes), piece.subspan(at, operand.width * size_of(operand.dtype)));
+  };
+  download_in_pieces(static_cast<const std::byte*>(operand.data), operand.rows * bytes, bytes, show_rows);
+}
+
+void Harness::download_in_pieces(const std::byte* from, size_t bytes, size_t bytes_in_row,
+                                 const std::function<void(size_t, std::span<std::byte>)>& use) {
+  if (bytes == 0) return;
+  std::vector<std::byte> memory(std::min(bytes, std::max<size_t>(kPieceBytes / bytes_in_row, 1) * bytes_in_row));
+  for (size_t offset = 0; offset < bytes; offset += memory.size()) {
+    const std::span piece(memory.data(), std::min(memory.size(), bytes - offset));
+    stream_->download(piece.data(), from + offset, piece.size());
+    stream_->synchronize();
+    use(offset, piece);
+  }
 }
 
 std::vector<std::byte> Harness::download(const std::byte* from, size_t bytes) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "kernels/registry/kernel.h"
@@ -32,6 +34,9 @@ class Harness {
   std::vector<float> read(const Operand& operand) { return read(operand, 0, operand.rows); }
   std::vector<float> read(const Operand& operand, int first, int count);
 
+  // Shows each of its rows as stored, without the padding. The bytes last only for that call.
+  void for_each_row(const Operand& operand, const std::function<void(int row, std::span<const std::byte>)>& show);
+
   bool outputs_are_spoilt();
   bool guards_intact();
   bool inputs_intact();  // All but the updated one, and the padding that a gradient may clear.
@@ -46,6 +51,10 @@ class Harness {
   size_t input_bytes(size_t index) const;
   Guarded allocate_guarded(size_t bytes) const;
   std::vector<std::byte> download(const std::byte* from, size_t bytes);
+
+  // In pieces of whole rows that fit in a cache, since fresh memory for a large operand takes longer than the copy.
+  void download_in_pieces(const std::byte* from, size_t bytes, size_t bytes_in_row,
+                          const std::function<void(size_t offset, std::span<std::byte>)>& use);
 
   const SeededOp* seeded_;
   const Kernel& kernel_;

@@ -33,22 +33,36 @@ Op repeat_first_rows(const SeededOp& seeded) {
 }
 
 // NaN or an infinity passes only where the reference gives it too.
-void compare(const std::vector<float>& found, const Expected& expected, int width, std::string_view verb,
-             Verdict& verdict) {
+void compare_row(const std::vector<float>& found, int row, const Expected& expected, std::string_view verb,
+                 Verdict& verdict) {
+  const size_t first = row * found.size() % expected.values.size();
   for (size_t i = 0; i < found.size(); ++i) {
-    const double right = expected.values[i % expected.values.size()],
-                 bound = expected.bounds[i % expected.bounds.size()];
+    const double right = expected.values[first + i], bound = expected.bounds[first + i];
     if ((std::isnan(right) && std::isnan(found[i])) || found[i] == right) continue;
     const double error = std::abs(found[i] - right);
     if (!(error <= bound && std::isfinite(error)) && !verdict.fault)
       verdict.fault =
           fmt::format("it {} {} at row {}, column {}, where the reference has {:.7g} ± {:.1e}{}", verb,
-                      std::isnan(found[i]) ? "NaN" : fmt::format("{:.7g}", found[i]), i / width, i % width, right,
-                      bound, std::isnan(found[i]) ? " (outputs, the workspace and rows' padding start as NaN)" : "");
+                      std::isnan(found[i]) ? "NaN" : fmt::format("{:.7g}", found[i]), row, i, right, bound,
+                      std::isnan(found[i]) ? " (outputs, the workspace and rows' padding start as NaN)" : "");
     if (!std::isfinite(error)) verdict.error.reset();
     if (verdict.error) verdict.error = std::max(*verdict.error, error);
     if (bound > 0) verdict.share_of_bound = std::max(verdict.share_of_bound, error / bound);
   }
+}
+
+// Where the expected rows repeat, a row with the very bits of its first twin has that one's errors.
+void compare(Harness& harness, const Operand& operand, const Expected& expected, std::string_view verb,
+             Verdict& verdict) {
+  const int period = static_cast<int>(expected.values.size() / operand.width);
+  std::vector<std::vector<std::byte>> twins;
+  std::vector<float> found(operand.width);
+  harness.for_each_row(operand, [&](int row, std::span<const std::byte> stored) {
+    if (row >= period && std::memcmp(stored.data(), twins[row % period].data(), stored.size()) == 0) return;
+    if (row < period && period < operand.rows) twins.emplace_back(stored.begin(), stored.end());
+    convert_to_float(operand.dtype, stored.data(), found.data(), found.size());
+    compare_row(found, row, expected, verb, verdict);
+  });
 }
 
 }  // namespace
@@ -82,9 +96,9 @@ Verdict ReferenceCheck::run(Harness& harness, KernelOptions options) {
   Verdict verdict{.error = 0};
   const std::vector<Operand> results = outputs(harness.op());
   for (size_t i = 0; i < results.size(); ++i)
-    compare(harness.read(results[i]), outputs_[i], results[i].width, i == 0 ? "gives" : "also stores", verdict);
+    compare(harness, results[i], outputs_[i], i == 0 ? "gives" : "also stores", verdict);
   if (const Operand updated = updated_input(harness.op()))
-    compare(harness.read(updated), update_, updated.width, "updates its input to", verdict);
+    compare(harness, updated, update_, "updates its input to", verdict);
   if (!harness.guards_intact()) {
     verdict.fault = "it writes outside its output or its workspace";
   } else if (!harness.inputs_intact()) {

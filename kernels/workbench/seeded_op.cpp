@@ -17,6 +17,16 @@ int distinct_rows(const Operand& operand, int64_t block_elements) {
   return std::min<int64_t>(operand.rows, std::max<int64_t>(block_elements / operand.stride, 2) | 1);
 }
 
+void set_row(const Operand& operand, int row, const std::vector<double>& values) {
+  if (operand.dtype == DType::kI32 || operand.layout != Layout::kRows) {
+    for (int column = 0; column < operand.width; ++column) set_value(operand, row, column, values[column]);
+    return;
+  }
+  const std::vector<float> reals(values.begin(), values.end());
+  auto* const first = static_cast<std::byte*>(operand.data) + operand.offset(row, 0) * size_of(operand.dtype);
+  convert_from_float(operand.dtype, reals.data(), first, reals.size());
+}
+
 SeededOp::Input make_input(Operand& operand, const Fill& fill, int64_t block_elements, Random& random) {
   const size_t row_bytes = operand.stride * size_of(operand.dtype);
   const int period = distinct_rows(operand, block_elements);
@@ -32,13 +42,12 @@ SeededOp::Input make_input(Operand& operand, const Fill& fill, int64_t block_ele
   input.block.assign(repeats ? period * row_bytes : input.bytes, input.is_weight ? std::byte{0} : kPoison);
   operand.data = input.block.data() + input.offset;
 
+  std::vector<double> values(operand.width);
   for (int row = 0; row < period; ++row) {
-    for (int column = 0; column < operand.width; ++column) {
-      const double value =
+    for (int column = 0; column < operand.width; ++column)
+      values[column] =
           fill.values.empty() ? random.between(fill.low, fill.high) : fill.values[row * operand.width + column];
-      for (int copy = row; copy < (repeats ? period : operand.rows); copy += period)
-        set_value(operand, copy, column, value);
-    }
+    for (int copy = row; copy < (repeats ? period : operand.rows); copy += period) set_row(operand, copy, values);
   }
   return input;
 }

@@ -14,8 +14,8 @@ using testing::HasSubstr;
 using testing::Optional;
 
 // The verdict on the plainest product, followed by a mistake. It has more rows than the reference works out.
-Verdict verdict_after(const std::function<void(const Linear&)>& mistake) {
-  const Op op = parse_shape(Linear{}, "90x40x20+gelu", Precision::kFp32, DeviceKind::kCpu);
+Verdict verdict_after(const std::function<void(const Linear&)>& mistake, const char* shape = "90x40x20+gelu") {
+  const Op op = parse_shape(Linear{}, shape, Precision::kFp32, DeviceKind::kCpu);
   const Kernel right = kernels_for(op, DeviceKind::kCpu).back();
   Kernel wrong = right;
   wrong.launch = [&](const Op& bound, const LaunchContext& context) {
@@ -40,6 +40,15 @@ TEST(ReferenceCheck, NamesOneWrongElementAnywhere) {
     EXPECT_THAT(verdict.fault, Optional(HasSubstr("at row 50, column 0")));
     EXPECT_EQ(verdict.error, std::nullopt);
   }
+}
+
+TEST(ReferenceCheck, ReadsLargeOperandsToTheirEnd) {
+  const char* const shape = "30001x40x36";  // x and y are each over 4 MiB, and so are read in pieces.
+  EXPECT_EQ(verdict_after([](const Linear&) {}, shape).fault, std::nullopt);
+  EXPECT_THAT(verdict_after([](const Linear& op) { op.y.row<float>(30000)[35] += 1e-3F; }, shape).fault,
+              Optional(HasSubstr("at row 30000, column 35")));
+  EXPECT_THAT(verdict_after([](const Linear& op) { op.x.row<float>(30000)[39] = 9; }, shape).fault,
+              Optional(HasSubstr("changes its inputs")));
 }
 
 TEST(ReferenceCheck, SeesPaddingReadAndStrayWrites) {
