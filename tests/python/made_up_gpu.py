@@ -15,6 +15,7 @@ program, words = os.path.basename(sys.argv[0]), sys.argv[1:]
 line = " ".join([program, *words])
 host, user, home = os.uname().nodename, pwd.getpwuid(os.getuid()).pw_name, os.environ["HOME"]
 VERSIONS = {"cuda_driver": os.environ.get("DRIVER", "13.0")}
+CAPABILITY = int(os.environ.get("CAPABILITY", 90))
 NAME = os.environ.get("GPU_NAME", "Made-up GPU")
 ENVIRONMENT = {
     "commit": "0123456789ab",
@@ -24,7 +25,13 @@ ENVIRONMENT = {
     "slurm_job": "4711",
     "visible_devices": "GPU-5e1f",
     "cpu": {"kind": "cpu", "name": "Made-up CPU", "memory_bytes": 1 << 37},
-    "device": {"kind": "cuda", "name": NAME, "memory_bytes": 1 << 36, "compute_capability": 90, "multiprocessors": 7},
+    "device": {
+        "kind": "cuda",
+        "name": NAME,
+        "memory_bytes": 1 << 36,
+        "compute_capability": CAPABILITY,
+        "multiprocessors": 7,
+    },
     "emulated": False,
     "versions": VERSIONS,
     "ceilings": {"flops_per_second": 5e14, "bytes_per_second": 2e12},
@@ -40,16 +47,20 @@ def matches(variable):
     return re.search(os.environ.get(variable, "(?!)"), line)
 
 
+def has_pdl():
+    return CAPABILITY >= 90 and option("--pdl") != "off"
+
+
 def tune():
-    device = f"{NAME}, 7 multiprocessors" + ", pdl" * (option("--pdl") == "on")
+    device = f"{NAME}, 7 multiprocessors" + ", pdl" * has_pdl()
     file = f"{os.environ['FLOORLINE_CACHE']}/{re.sub('[^a-z0-9]+', '-', 'tuning-' + device.lower())}.json"
-    times = {"cublaslt": 5.0, "skinny": None} | ({"wgmma:1": 4.0} if "experimental" in words else {})
+    times = {"cublaslt": 5.0, "skinny": None, "wgmma:1": 4.0 if has_pdl() else 4.5}
     with open(file, "w") as cache:
         json.dump({"schema": 1, "device": device, "versions": VERSIONS, "times_us": {"linear": times}}, cache)
 
 
 def result():
-    us = 200.0 if "experimental" in words else 250.0 if option("--pdl") == "on" else 300.0
+    us = 300.0 if has_pdl() else 360.0
     steps = [
         {"id": f"h.{block}.{name}", "time_us": time_us, "kernels": [{"kind": "kernel"}] * 2 + [{"kind": "fill"}]}
         for block in range(3)

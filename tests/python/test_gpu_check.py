@@ -82,24 +82,32 @@ def unpassed(archive):
 
 
 def test_the_default_is_the_first_pass_and_a_failure_costs_only_its_step(host):
-    output = host.run(status=1, FAIL="engine_tests|--seq=960.*--pdl on.*cached", WARN="tune preset:mnist", NO_WGMMA="")
+    output = host.run(status=1, FAIL="engine_tests|--seq=960.*--pdl off.*cached", WARN="tune preset:mnist", NO_WGMMA="")
     assert os.listdir(host.logs) == ["first.tar.gz"]
     failed = ["tests engine_tests-1", "tests engine_tests-2", "tuning MNIST-net-x64", "trials wgmma-bert"]
-    failed += ["trials wgmma-gpt2", "pdl GPT-2-1x960+64-parity", "experimental GPT-2-1x960+64-parity"]
+    failed += ["trials wgmma-gpt2", "pdl GPT-2-1x960+64-parity"]
     assert unpassed(host.archive("first")) == dict.fromkeys(failed, "FAILED")
     assert "no step ran wgmma" in output
     assert "| BERT 64x256 | 300 | 20% | 9.00x | 3.00x |" in output
 
 
-def test_the_speed_targets_have_their_time_and_come_before_what_is_risky(checked):
+def test_the_speed_targets_have_their_time_and_are_of_the_default_plan(checked):
     first = PASSES["first"]
     speed = [[name_of_stage(stage) for stage in slot.stages] for slot in first.slots].index(["speed"])
     assert INFO_SECONDS + sum(slot.seconds for slot in first.slots[: speed + 1]) <= first.seconds < 7 * 60
     assert all(each.seconds < 9 * 60 for each in PASSES.values())
     lines = [" ".join(command["words"]) for command in checked.commands()]
-    targets = [index for index, line in enumerate(lines) if "eager,cuda-graph" in line]
-    risky = [index for index, line in enumerate(lines) if re.search("--pdl on|wgmma|experimental", line)]
-    assert len(targets) == 6 and max(targets) < min(risky)
+    targets = [line for line in lines if "eager,cuda-graph" in line]
+    assert len(targets) == 7 and not re.search("--pdl|--kernels", " ".join(targets))
+
+
+def test_a_gpu_without_pdl_has_no_trials_and_one_table(host, publish):
+    host.run(CAPABILITY="80")
+    assert not host.archive("first").outcomes("trials") and not host.archive("first").outcomes("pdl")
+    assert not any("--pdl on" in " ".join(command["words"]) for command in host.commands())
+    page, tables = publish(host.logs / "first.tar.gz")
+    assert "| BERT 8x128 | 360 |  |  |\n" in page
+    assert tables.keys() == {TUNING}
 
 
 def test_the_docs_count_each_stages_commands(checked):
@@ -168,8 +176,8 @@ def test_a_pass_that_is_killed_leaves_its_archive_and_no_process(host, ending):
     wait_until(lambda: not processes_with(host.variables["COMMANDS"]))
     text = subprocess.check_output(["tar", "-xOf", host.logs / "speed.tar.gz", "speed/summary.txt"], text=True)
     assert text.startswith("gpu-check speed: NOT FINISHED")
-    assert re.findall("passed|CUT SHORT|NOT RUN", text) == ["passed"] * 3 + ["CUT SHORT"] + ["NOT RUN"] * 3
-    assert {"speed/BERT-1x128.json", f"cache/{TUNING}"} <= host.archive("speed").files.keys()
+    assert re.findall("passed|CUT SHORT|NOT RUN", text) == ["passed"] * 4 + ["CUT SHORT"] + ["NOT RUN"] * 3
+    assert {"speed/BERT-1x128.json", f"cache/{PDL_TUNING}"} <= host.archive("speed").files.keys()
 
 
 def test_a_later_pass_starts_from_the_tuning_of_the_same_machine(checked, host):
@@ -191,7 +199,7 @@ def test_ncu_gets_the_slowest_steps_and_the_sanitizer_only_our_kernels(checked):
         return [value for word, value in pairwise(words) if word == flag]
 
     lines = [command["words"] for command in checked.commands()]
-    forward, _, _, decoding, _, _ = (words for words in lines if words[0] == "ncu")
+    forward, _, _, _, decoding, _, _ = (words for words in lines if words[0] == "ncu")
     assert values(forward, "--nvtx-include") == ["floorline@h.0.up/", "floorline@h.0.down/", "floorline@head/"]
     assert values(decoding, "--nvtx-include")[0] == "floorline@decode/*/h.0.up"
     assert [values(forward, flag) for flag in ("--launch-count", "--clock-control")] == [["5"], ["none"]]
@@ -278,8 +286,8 @@ def test_archives_become_the_docs_tables_and_the_tuning_tables(checked, publish)
     for row in [
         "| BERT 1x128 | 300 | 20% | 9.00x | 3.00x | 5.00x | 2.40x | 2.40x (2.30 to 2.50) | 2x, met |",
         "| DistilBERT 1x16 | 300 | 20% | 9.00x | 3.00x | 5.00x | 2.40x | 2.40x (2.30 to 2.50) | 2.5x, **missed** |",
-        "| BERT 64x256 | 300 | 250 (1.20x) | 200 (1.50x) |",
-        "| GPT-2 1x960 + 64, a token | 30.0 | 25.0 (1.20x) | 20.0 (1.50x) |",
+        "| BERT 64x256 | 300 | 360 | 1.20x |",
+        "| GPT-2 1x960 + 64, a token | 30.0 | 36.0 | 1.20x |",
         "| grid barrier | 0.750 |",
         "| MNIST net x64 | skinny | 4.32 | 7% | 62% |",
         "| compute-sanitizer | 10 | 0 | 0 |",
@@ -294,17 +302,18 @@ def test_archives_become_the_docs_tables_and_the_tuning_tables(checked, publish)
 @pytest.mark.parametrize(
     ("step", "plans", "shipped"),
     [
-        ("trials wgmma-bert", "300 | 250 (1.20x) | ", {TUNING, PDL_TUNING}),
-        ("experimental BERT-1x128-parity", "300 | 250 (1.20x) | ", {TUNING, PDL_TUNING}),
-        ("trials pdl-on-mnist", "300 |  | ", {TUNING}),
-        ("speed BERT-1x128", " | 250 | 200", set()),
+        ("trials wgmma-bert", "300 | 360 | 1.20x", set()),
+        ("parity pdl-on-mnist", "300 | 360 | 1.20x", set()),
+        ("trials pdl-off-mnist", "300 |  | ", set()),
+        ("pdl BERT-1x128-parity", "300 |  | ", {PDL_TUNING}),
+        ("speed BERT-1x128", " | 360 | ", set()),
     ],
 )
 def test_what_failed_its_checks_is_left_out(checked, publish, tmp_path, step, plans, shipped):
     page, tables = publish(altered(checked.archive("first"), tmp_path, {step: "FAILED"}))
     assert f"| BERT 1x128 | {plans} |\n" in page
     assert ("| BERT 1x128 | 300 | 20% |" in page) == (not step.startswith("speed"))
-    assert (tables.keys(), "wgmma" in json.dumps(tables)) == (shipped, False)
+    assert tables.keys() == shipped
 
 
 @pytest.mark.parametrize("outcome", ["FAILED", "TIMED OUT", "NOT RUN"])
@@ -373,4 +382,4 @@ def test_the_real_programs_leave_a_private_archive_that_cannot_be_published(emul
 @pytest.mark.alone
 def test_every_pass_in_the_emulator(emulated, transformers, tmp_path):
     rehearse(tmp_path, "--emulator", *PASSES, FLOORLINE_EMULATOR_GPU="h100")
-    assert len(Archive.read(tmp_path / "first.tar.gz").outcomes("experimental")) == 12
+    assert len(Archive.read(tmp_path / "first.tar.gz").outcomes("pdl")) == 14

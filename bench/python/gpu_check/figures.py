@@ -15,12 +15,12 @@ from .host import WORKS, name_of
 from .step import Outcome
 
 BASELINES = PEERS["cuda"].split(",")
-PLANS = {"default-plan": "Default", "pdl": "`--pdl on`", "experimental": "And `--kernels experimental`"}
+PLANS = {"default-plan": "Default", "pdl": "`--pdl off`"}
 METRICS = ("Duration", "Compute (SM) Throughput", "Memory Throughput")
 CHECKS = {
     "GPU tests": ("tests", ""),
     "Parity with PyTorch": ("parity", ""),
-    "Parity with `--pdl on`": ("trials", "pdl-"),
+    "Parity with `--pdl off`": ("trials", "pdl-"),
     "Parity with `linear=wgmma+auto`": ("trials", "wgmma-"),
     "compute-sanitizer": ("sanitizer", ""),
 }
@@ -64,10 +64,9 @@ def plan_row(findings: Findings, work: Work) -> list[str]:
     for stage in PLANS:
         if point := findings.checked_plan(stage, name_of(work)):
             times[stage] = positive((point["decode"] if work.new_tokens else point)["latency_us"]["median"])
-    cells = dict.fromkeys(PLANS, "") | {stage: microseconds(us) for stage, us in times.items()}
-    for stage in times.keys() - {"default-plan"} if "default-plan" in times else ():
-        cells[stage] += f" ({times['default-plan'] / times[stage]:.2f}x)"
-    return [str(work) + ", a token" * bool(work.new_tokens), *cells.values()] if times else []
+    cells = [microseconds(times[stage]) if stage in times else "" for stage in PLANS]
+    gain = f"{times['pdl'] / times['default-plan']:.2f}x" if all(cells) else ""
+    return [str(work) + ", a token" * bool(work.new_tokens), *cells, gain] if times else []
 
 
 def counter_rows(findings: Findings, work: Work) -> list[list[str]]:
@@ -115,8 +114,8 @@ def section(findings: Findings) -> str:
         (speed_row(findings, work) for work in WORKS),
     )
     lines += table(
-        "Each plan in µs, with its gain over the default:",
-        ["Work", *PLANS.values()],
+        "The default plan in µs, and the plan without programmatic dependent launch (PDL):",
+        ["Work", *PLANS.values(), "PDL's gain"],
         (plan_row(findings, work) for work in WORKS),
     )
     lines += table(

@@ -7,10 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .archive import Archive
+from .host import PDL_CAPABILITY
 from .step import CheckError, Outcome
-
-# The trials that a plan rests on, by the start of their names.
-TRIALS = {"default-plan": (), "pdl": ("pdl-",), "experimental": ("pdl-", "wgmma-")}
 
 
 @contextlib.contextmanager
@@ -43,6 +41,7 @@ class Findings:
         self.by_stage = {step["stage"]: archive for archive in archives for step in archive.summary["steps"]}
         self.environment = self.document("info", "info")["environment"]
         self.device: str = self.environment["device"]["name"]
+        self.has_pdl: bool = self.environment["device"]["compute_capability"] >= PDL_CAPABILITY
 
     def outcomes(self, stage: str, prefix: str = "") -> list[Outcome]:
         return list(self.by_stage[stage].outcomes(stage, prefix).values()) if stage in self.by_stage else []
@@ -69,9 +68,9 @@ class Findings:
         point = self.point(stage, name)
         return point if point and point["agrees"] is True else None
 
-    def has_passed_trials(self, plan: str) -> bool:
-        return all(self.all_passed("trials", prefix) for prefix in TRIALS[plan])
-
     def checked_plan(self, plan: str, name: str) -> Any:
-        check = self.comparison("speed", name) if plan == "default-plan" else self.comparison(plan, f"{name}-parity")
-        return self.point(plan, name) if check and self.has_passed_trials(plan) else None
+        if plan == "default-plan":
+            is_checked = self.comparison("speed", name)
+        else:
+            is_checked = self.comparison(plan, f"{name}-parity") and self.all_passed("trials", "pdl-")
+        return self.point(plan, name) if is_checked else None

@@ -12,6 +12,7 @@ from speed import BERT, DISTILBERT, DTYPES, GPT2, MNIST, Work
 
 from .step import RESULT, CheckError
 
+PDL_CAPABILITY = 90
 BIN = Path("bin")
 FLOORLINE = str(BIN / "floorline")
 ROBERTA, BART = "roberta.json", "bart.json"
@@ -36,6 +37,7 @@ TINY = {
 WORKS = (
     Work(DISTILBERT, 1, 16),
     Work(BERT, 1, 128),
+    Work(BERT, 8, 128),
     Work(BERT, 64, 256),
     Work(GPT2, 1, 96, 64),
     Work(GPT2, 1, 960, 64),
@@ -92,7 +94,8 @@ class Host:
 
     @property
     def has_pdl(self) -> bool:
-        return self.compute_capability >= 90 or self.is_emulated
+        """If so, the default plan uses it."""
+        return self.compute_capability >= PDL_CAPABILITY
 
     @property
     def has_wgmma(self) -> bool:

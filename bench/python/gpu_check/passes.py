@@ -32,17 +32,15 @@ class Pass:
 
 INFO_SECONDS = 20
 PASSES = {
-    # `speed` has its 245 s whatever happens before it. What has never passed on a GPU comes after it.
+    # `speed` has its 210 s whatever happens before it.
     "first": Pass(
         410,
         (
-            Slot(85, (correctness.tests, correctness.parity)),
-            Slot(60, (timing.tuning,)),
-            Slot(245, (timing.speed,)),
-            Slot(45, (correctness.trials,)),
-            Slot(35, (timing.default_plan,)),
-            Slot(85, (timing.pdl,)),
-            Slot(85, (timing.experimental,)),
+            Slot(110, (correctness.tests, correctness.parity, correctness.trials)),
+            Slot(70, (timing.tuning,)),
+            Slot(210, (timing.speed,)),
+            Slot(40, (timing.default_plan,)),
+            Slot(120, (timing.pdl,)),
         ),
         starts_afresh=True,
     ),

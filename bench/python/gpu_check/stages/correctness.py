@@ -10,7 +10,7 @@ from speed import BERT, DISTILBERT, GPT2, MNIST, Work
 from ..host import BART, BIN, ROBERTA, TINY, Host
 from ..step import FAULTS, CheckError, Step
 
-LIMIT_SECONDS = 75
+LIMIT_SECONDS = 90
 SANITIZER_SECONDS = 270
 UNTUNED = ("--tune", "off")
 RAGGED = ("--mask", "ragged")
@@ -70,7 +70,7 @@ def own_kernels(host: Host, pdl: str) -> list[Step]:
 def parity(host: Host) -> list[Step]:
     dtypes = host.dtype if host.is_rehearsal else "fp16,fp32,bf16,tf32"
     steps = [check(host, name, work, *options, dtypes=dtypes) for name, (work, options) in EVERY_KIND.items()]
-    return steps[:1] if host.is_cpu else steps + own_kernels(host, "off")
+    return steps[:1] if host.is_cpu else steps + own_kernels(host, "on" if host.has_pdl else "off")
 
 
 def require_wgmma(result: Path) -> None:
@@ -80,8 +80,8 @@ def require_wgmma(result: Path) -> None:
 
 
 def trials(host: Host) -> list[Step]:
-    """What stays out of default plans until it has passed here, each without the other."""
-    steps = own_kernels(host, "on") if host.has_pdl else []
+    """What `parity` does not reach on this GPU: our kernels without PDL, and wgmma, which only tuning chooses."""
+    steps = own_kernels(host, "off") if host.has_pdl else []
     verify = None if host.is_rehearsal else require_wgmma  # A tiny model need have no shape that suits it.
     for name in ("bert", "gpt2") if host.has_wgmma else ():
         work, options = EVERY_KIND[name]

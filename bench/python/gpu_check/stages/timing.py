@@ -8,14 +8,12 @@ from speed import Work
 from ..host import Host, name_of
 from ..step import RESULT, Step
 
-PDL = ("--pdl", "on")
-EXPERIMENTAL = (*PDL, "--kernels", "experimental")
 INDUCTOR_CACHE = "inductor"
 
 
 def tuning(host: Host) -> list[Step]:
     works = () if host.is_emulated else host.works
-    return [Step(name_of(work), host.floorline("kernels", "tune", *host.arguments(work)), 20) for work in works]
+    return [Step(name_of(work), host.floorline("kernels", "tune", *host.arguments(work)), 30) for work in works]
 
 
 def beside(host: Host, work: Work, baselines: Sequence[str], limit_seconds: float) -> Step:
@@ -35,7 +33,7 @@ def timed_plans(host: Host, *options: str) -> list[Step]:
     for work in host.works:
         padding = ["--padding", "compute"] * bool(work.seq and not work.new_tokens)  # So that the plan is compare's.
         arguments = [*host.arguments(work), *padding, *options, *ONCE * host.is_rehearsal]
-        steps.append(Step(name_of(work), host.floorline("bench", *arguments, "--output", RESULT), 20))
+        steps.append(Step(name_of(work), host.floorline("bench", *arguments, "--output", RESULT), 30))
     return steps
 
 
@@ -48,16 +46,13 @@ def checked_plans(host: Host, *options: str) -> list[Step]:
 
 
 def default_plan(host: Host) -> list[Step]:
-    """What the other two are set against, timed as they are. `speed` has checked it."""
+    """What `pdl` is set against, timed as that is. `speed` has checked it."""
     return timed_plans(host)
 
 
 def pdl(host: Host) -> list[Step]:
-    return checked_plans(host, *PDL) if host.has_pdl else []
-
-
-def experimental(host: Host) -> list[Step]:
-    return checked_plans(host, *EXPERIMENTAL) if host.has_wgmma else []
+    """The plans without PDL, which show its gain, and fill the other tuning table."""
+    return checked_plans(host, "--pdl", "off") if host.has_pdl else []
 
 
 def compiled_modes(host: Host) -> list[str]:
