@@ -22,7 +22,7 @@ constexpr uint64_t describe_factor(uint32_t address) {
   return kSwizzle128 | kStrideOfEightRows | kUnusedLeadingOffset | (address & 0x3FFFF) >> 4;
 }
 
-constexpr uint64_t moved_by(uint64_t descriptor, uint64_t bytes) { return descriptor + bytes / 16; }
+constexpr uint64_t moved_by(uint64_t descriptor, uint32_t bytes) { return descriptor + bytes / 16; }
 
 // Of a thread's accumulator number `index`. Threads count within the warpgroup.
 constexpr int accumulator_row(int thread, int index) { return thread / 32 * 16 + thread % 32 / 4 + index / 2 % 2 * 8; }
