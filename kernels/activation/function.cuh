@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numbers>
+
 #include "kernels/activation/function.h"
 #include "kernels/cuda/simt.cuh"
 
@@ -20,26 +22,36 @@ __device__ __forceinline__ float gelu_erf(float x) {
   return fmaf(-size, exp2_approx(log2_tail), relu(x));
 }
 
+// (1 + tanh u) / 2 is the logistic function of 2 u, which takes a third of tanhf's instructions.
 __device__ __forceinline__ float gelu_tanh(float x) {
-  constexpr float kSqrtTwoOverPi = 0.79788456F;
-  return 0.5F * x * (1 + tanhf(kSqrtTwoOverPi * (x + 0.044715F * x * x * x)));
+  constexpr float kLinear = -2 * 0.79788456F * std::numbers::log2e_v<float>, kCubic = 0.044715F * kLinear;
+  return __fdividef(x, 1 + exp2_approx(x * fmaf(x * x, kCubic, kLinear)));
 }
 
-// The switch is outside the loop, which leaves the compiler free to interleave the elements' instructions.
+__device__ __forceinline__ float silu(float x) {
+  return __fdividef(x, 1 + exp2_approx(-std::numbers::log2e_v<float> * x));
+}
+
+// Calls action(f) with f(x) as a lambda. The switch is so outside the action's loops, which leaves the compiler free to
+// interleave the elements' instructions.
+template <typename Action>
+__device__ __forceinline__ void with_function(Function function, Action action) {
+  switch (function) {
+    case Function::kGeluErf: return action([](float x) { return gelu_erf(x); });
+    case Function::kGeluTanh: return action([](float x) { return gelu_tanh(x); });
+    case Function::kRelu: return action([](float x) { return relu(x); });
+    case Function::kSilu: return action([](float x) { return silu(x); });
+    case Function::kTanh: return action([](float x) { return tanhf(x); });
+    case Function::kIdentity: return action([](float x) { return x; });
+  }
+}
+
 template <int kCount>
 __device__ __forceinline__ void activate(Function function, float (&values)[kCount]) {
-  const auto apply = [&](auto to_one) {
+  with_function(function, [&](auto apply) {
 #pragma unroll
-    for (float& value : values) value = to_one(value);
-  };
-  switch (function) {
-    case Function::kGeluErf: return apply([](float x) { return gelu_erf(x); });
-    case Function::kGeluTanh: return apply([](float x) { return gelu_tanh(x); });
-    case Function::kRelu: return apply([](float x) { return relu(x); });
-    case Function::kSilu: return apply([](float x) { return x / (1 + expf(-x)); });
-    case Function::kTanh: return apply([](float x) { return tanhf(x); });
-    case Function::kIdentity: return;
-  }
+    for (float& value : values) value = apply(value);
+  });
 }
 
 }  // namespace floorline::cuda

@@ -5,6 +5,10 @@ namespace floorline {
 // Ours are one algorithm, from its fastest form to its plainest. They are easiest to read from the last row up.
 Variants<Attention> Attention::cuda_variants() {
   static constexpr Variant<Attention> kTable[] = {
+      {.name = "wgmma",
+       .supports = cuda::supports_attention_wgmma,
+       .candidates = cuda::attention_wgmma_candidates,
+       .launch = cuda::launch_attention_wgmma},
       {.name = "tensor_core",
        .supports = cuda::supports_attention_tensor_core,
        .candidates = cuda::attention_tensor_core_candidates,

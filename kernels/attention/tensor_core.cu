@@ -6,11 +6,9 @@
 // Layout:   fp16 or bf16, with every head on 16 bytes. A head is filled out with zeros to kHead columns.
 // Numerics: scores, softmax and sums are fp32. The weights are rounded to 16 bits for the second product.
 
-#include "kernels/attention/block_work.cuh"
 #include "kernels/attention/cuda_variants.h"
-#include "kernels/attention/tensor_tiles.cuh"
+#include "kernels/attention/tile_softmax.cuh"
 #include "kernels/cuda/dispatch.cuh"
-#include "kernels/softmax/running_softmax.cuh"
 
 namespace floorline::cuda {
 namespace {
@@ -24,6 +22,7 @@ struct Warps {
   static constexpr int kQueries = kDown * kWarpQueries, kKeys = kAcross * kWarpKeys;
 };
 
+using FewKeys = Warps<1, 1, 32>;
 using FewQueries = Warps<1, 4, 32>;  // One sequence of 128 tokens makes 96 blocks of BERT's, each with a single tile.
 using Square = Warps<4, 1, 64>;
 using ManyQueries = Warps<8, 1, 64>;  // Reads k and v half as often.
@@ -39,58 +38,6 @@ struct Tiles {
                   [kWarpSize];  // Each lane's output and softmax, once the keys are done.
   };
 };
-
-// Bit n of `visible` is for the warp's key n, and `last_key` is the last that this lane's upper query may see.
-template <int kKeys>
-__device__ __forceinline__ void hide(Accumulators<kKeys>& scores, uint64_t visible, int last_key) {
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const uint64_t in_reach = ~uint64_t{0} >> max(0, 63 - (last_key + 8 * half));
-    const uint64_t seen = (visible & in_reach) >> first_column_of_lane();
-    scores.for_each(half, [&](float& value, int key) { value = (seen >> key & 1) ? value : kHidden; });
-  }
-}
-
-// Turns scores into weights, and scales down the output so far where a query has met a new largest score.
-template <int kHead, int kKeys>
-__device__ __forceinline__ void weigh(Accumulators<kKeys>& scores, float scale, RunningSoftmax (&softmax)[2],
-                                      Accumulators<kHead>& output) {
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    float largest = kHidden;
-    scores.for_each(half, [&](float& value, int) { largest = fmaxf(largest, value *= scale); });
-    const float rescale = softmax[half].raise_to(max_over<kLanesPerQuery>(largest));
-    scores.for_each(half, [&](float& value, int) { value = softmax[half].add(value); });
-    output.for_each(half, [&](float& value, int) { value *= rescale; });
-  }
-}
-
-// `query` is this lane's upper one, and `key` its first.
-template <int kKeys>
-__device__ __forceinline__ void drop(Accumulators<kKeys>& weights, const Attention& op, const BlockWork& work,
-                                     int query, int key) {
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const Noise::Row noise = op.noise_of(query + 8 * half, work.head);
-    weights.for_each(half, [&](float& value, int column) { value *= noise.factor(key - work.begin + column); });
-  }
-}
-
-// Divides by the softmax's total, and rounds into the warp's rows of shared memory.
-template <typename T, int kHead>
-__device__ __forceinline__ void finish(Row<T, kHead>* rows, const Accumulators<kHead>& output,
-                                       const RunningSoftmax (&softmax)[2]) {
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const float scale = inverse_or_zero(sum_over<kLanesPerQuery>(softmax[half].total));
-    T* row = rows[8 * half + lane() / kLanesPerQuery] + first_column_of_lane();
-#pragma unroll
-    for (int column = 0; column < kHead; column += 8) {
-      const float* pair = &output.at[column / 8][2 * half];
-      store_pair(row + column, pair[0] * scale, pair[1] * scale);
-    }
-  }
-}
 
 // Leaves in the first warp what all of them have made of their keys.
 template <int kHead, int kWarps>
@@ -125,8 +72,8 @@ __device__ __forceinline__ void combine_warps(float (&partials)[kWarps][kHead / 
 template <typename T, int kHead, typename Block>
 __global__ void __launch_bounds__(Block::kThreads) attention_tensor_core(Attention op, Overlap overlap) {
   constexpr int kWarpKeys = Block::kWarpKeys;
-  wait_for_earlier_kernel(overlap);
   const BlockWork work = work_of_block(op, Block::kQueries);
+  wait_for_earlier_kernel(overlap);
   if (work.first_query >= work.end) return;
 
   auto& tiles = *dynamic_shared<Tiles<T, kHead, Block>>();
@@ -149,33 +96,27 @@ __global__ void __launch_bounds__(Block::kThreads) attention_tensor_core(Attenti
   const bool has_queries = first_query < work.end;  // If not, the warp only helps to copy.
   const int last_common_key = last_key_of(op, work, first_query);
   Row<T, kHead>* queries = tiles.q + warp_row;
-  Accumulators<kHead> output;
-  RunningSoftmax softmax[2];
+  WarpAttention<kHead> attention(op.scale);
 
   for (int tile = work.begin, stage = 0; tile < work.end_of_keys; tile += Block::kKeys, stage ^= 1) {
     start_keys(stage ^ 1, tile + Block::kKeys);
     const int first_key = tile + warp_key;
-    const bool low = is_visible(op, work, first_key + lane());
-    const bool high = kWarpKeys > kWarpSize && is_visible(op, work, first_key + kWarpSize + lane());
+    const Visibility<kWarpKeys> visibility(op, work, first_key);
     wait_for_copies<1>();
     __syncthreads();
 
     if (has_queries && first_key <= last_common_key) {
       auto scores = score<T, kHead, kWarpKeys>(queries, tiles.stages[stage].k + warp_key);
-      const uint64_t visible = uint64_t{__ballot_sync(kAllLanes, high)} << kWarpSize | __ballot_sync(kAllLanes, low);
-      if (visible != ~uint64_t{0} >> (64 - kWarpKeys) || first_key + kWarpKeys - 1 > last_common_key)
-        hide(scores, visible, last_key_of(op, work, first_query + lane() / kLanesPerQuery) - first_key);
-      weigh(scores, op.scale, softmax, output);
-      if (op.noise) drop(scores, op, work, first_query + lane() / kLanesPerQuery, first_key + first_column_of_lane());
-      add_values<T>(output, scores, tiles.stages[stage].v + warp_key);
+      attention.weigh(scores, visibility, op, work, first_query, first_key);
+      add_values<T>(attention.output, scores, tiles.stages[stage].v + warp_key);
     }
     __syncthreads();  // The next round copies over this stage.
   }
-  if constexpr (Block::kKeyWarps > 1) combine_warps(tiles.partials, output, softmax);
+  if constexpr (Block::kKeyWarps > 1) combine_warps(tiles.partials, attention.output, attention.softmax);
 
   // The output leaves by way of the warp's own queries, so that a lane stores 16 bytes at once, not 4.
   if (!has_queries || warp_key > 0) return;
-  finish<T>(queries, output, softmax);
+  attention.finish([&](int row, int pack) { return &queries[row][pack * kPack]; });
   __syncwarp();
   const auto store = [](const T* from, T* to, bool inside) {
     if (inside) store_16_bytes(to, load_16_bytes(from));
@@ -186,9 +127,12 @@ __global__ void __launch_bounds__(Block::kThreads) attention_tensor_core(Attenti
 template <int kHead, typename Block>
 void launch_with(const Attention& op, const LaunchContext& context) {
   with_16_bit_type(op.y.dtype, [&]<typename T>() {
+    using Shared = Tiles<T, kHead, Block>;
+    static_assert(sizeof(Shared::partials) <= sizeof(Shared::stages[0]));
+    const size_t unused_bytes = op.most_keys() <= Block::kKeys ? sizeof(Shared::stages[1]) : 0;
     const LaunchShape shape{.grid = attention_grid(op, Block::kQueries),
                             .block = dim3(Block::kThreads),
-                            .shared_bytes = sizeof(Tiles<T, kHead, Block>)};
+                            .shared_bytes = sizeof(Shared) - unused_bytes};
     launch_dependent(attention_tensor_core<T, kHead, Block>, shape, context, op);
   });
 }
@@ -205,12 +149,13 @@ Support supports_attention_tensor_core(const Attention& op, const DeviceInfo& de
 }
 
 int attention_tensor_core_candidates(const Attention& op, const DeviceInfo&) {
-  return op.head_size() > 32 && op.head_size() <= 64 ? kForHeadsOf64.size() : 1;
+  return op.head_size() > 32 && op.head_size() <= 64 && op.most_keys() > FewKeys::kKeys ? kForHeadsOf64.size() : 1;
 }
 
 void launch_attention_tensor_core(const Attention& op, const LaunchContext& context) {
   if (op.head_size() <= 32) return launch_with<32, Square>(op, context);
   if (op.head_size() > 64) return launch_with<kLargestHead, Square>(op, context);
+  if (op.most_keys() <= FewKeys::kKeys) return launch_with<64, FewKeys>(op, context);
   const int rounds = attention_grid(op, Square::kQueries).x / context.device.multiprocessors;
   const int guess = rounds == 0 ? 0 : rounds < 4 || op.longest <= Square::kQueries ? 1 : 2;
   kForHeadsOf64[(guess + context.candidate) % kForHeadsOf64.size()](op, context);

@@ -12,7 +12,8 @@ namespace {
 constexpr int kThreadsPerToken = 128;
 
 template <typename T, int kCount>
-__global__ void cache_write_block_per_token(CacheWrite op) {
+__global__ void cache_write_block_per_token(CacheWrite op, Overlap overlap) {
+  wait_for_earlier_kernel(overlap);
   const int sequence = blockIdx.x / op.longest;
   const int position = blockIdx.x % op.longest;
   if (position >= op.cached_length(sequence)) return;
@@ -36,10 +37,11 @@ __global__ void cache_write_block_per_token(CacheWrite op) {
 
 template <bool kInPacks>
 void launch_block_per_token(const CacheWrite& op, const LaunchContext& context) {
-  const LaunchShape shape{.grid = dim3(op.sequences() * op.longest), .block = dim3(kThreadsPerToken)};
+  const LaunchShape shape{
+      .grid = dim3(op.sequences() * op.longest), .block = dim3(kThreadsPerToken), .precedes_gemm = true};
   with_type(op.cache.dtype, [&]<typename T>() {
     constexpr int kCount = kInPacks ? kPackSize<T> : 1;
-    launch(cache_write_block_per_token<T, kCount>, shape, context, op);
+    launch_dependent(cache_write_block_per_token<T, kCount>, shape, context, op);
   });
 }
 

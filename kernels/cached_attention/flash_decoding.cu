@@ -21,9 +21,8 @@ constexpr int kLeastKeysPerPart = 32;
 template <typename T, int kHead, bool kHasOwners>
 __global__ void __launch_bounds__(key_sweep::kThreads, 1)
     cached_attention_flash_decoding(CachedAttention op, key_sweep::Partial<kHead>* partials, Overlap overlap) {
-  wait_for_earlier_kernel(overlap);
-  const key_sweep::Column column =
-      key_sweep::sweep<T, kHead, kKeysInFlightForPart, kHasOwners>(op, op.head(blockIdx.x), blockIdx.y, gridDim.y);
+  const key_sweep::Column column = key_sweep::sweep<T, kHead, kKeysInFlightForPart, kHasOwners>(
+      op, key_sweep::head_of_block(op), blockIdx.y, gridDim.y, overlap);
   key_sweep::Partial<kHead>& partial = partials[int64_t{blockIdx.x} * gridDim.y + blockIdx.y];
   if (threadIdx.x < kHead) partial.output[threadIdx.x] = column.output;
   if (threadIdx.x == 0) {
@@ -36,8 +35,8 @@ template <typename T, int kHead>
 __global__ void __launch_bounds__(kHead, 1)
     cached_attention_combine_parts(CachedAttention op, const key_sweep::Partial<kHead>* partials, int parts,
                                    Overlap overlap) {
-  wait_for_earlier_kernel(overlap);
   const CachedAttention::Head head = op.head(blockIdx.x);
+  wait_for_earlier_kernel(overlap);
   const key_sweep::Column column =
       key_sweep::combine<kMostParts>(partials + int64_t{blockIdx.x} * parts, parts, threadIdx.x);
   if (const int c = threadIdx.x; c < op.head_size())

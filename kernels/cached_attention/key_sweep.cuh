@@ -24,6 +24,13 @@ void with_head(const CachedAttention& op, const Action& action) {
   });
 }
 
+// Before the wait for the kernel ahead, L1 may still hold an earlier step's position, so it is read from L2.
+__device__ __forceinline__ CachedAttention::Head head_of_block(const CachedAttention& op) {
+  CachedAttention::Head head = op.head(blockIdx.x);
+  head.position = __ldcg(op.positions.row<int32_t>(head.sequence));
+  return head;
+}
+
 // Attention over some of a head's keys, perhaps none, before the division by the total.
 template <int kHead>
 struct alignas(16) Partial {
@@ -63,7 +70,7 @@ struct Lane {
   T* keys;
   T* values;
   int stride;
-  int last_key;  // -1 for a lane past the head's size.
+  int last_stored;  // -1 for a lane past the head's size.
   int sequence;
 
   __device__ T* key(int position) const { return keys + position * stride; }
@@ -78,31 +85,34 @@ struct Team {
   int column = threadIdx.x % kLanes * kPackSize<T>;
   RunningSoftmax softmax;
   float output[kPackSize<T>] = {};
+  Pack<T> keys[kKeysInFlight], values[kKeysInFlight];
 
-  // Takes in every `step`-th key from `first_key` on, kKeysInFlight of them. Those past the position are hidden.
-  __device__ __forceinline__ void attend(const CachedAttention& op, int position, const Lane<T>& lane, Pack<T> query,
-                                         int first_key, int step) {
-    Pack<T> keys[kKeysInFlight] = {};
-    Pack<T> values[kKeysInFlight] = {};
+  // Asks for every `step`-th key from `first_key` on, kKeysInFlight of them, as far as the cache has them already.
+  __device__ __forceinline__ void fetch(const CachedAttention& op, int position, const Lane<T>& lane, int first_key,
+                                        int step) {
     int owners[kKeysInFlight] = {};  // All are asked for at once, or each key's loads would wait for its own.
 #pragma unroll
     for (int n = 0; kHasOwners && n < kKeysInFlight; ++n)
-      owners[n] = op.owners.row<int32_t>(lane.sequence)[min(first_key + n * step, position)];
+      owners[n] = __ldcg(op.owners.row<int32_t>(lane.sequence) + min(first_key + n * step, position));
 #pragma unroll
     for (int n = 0; n < kKeysInFlight; ++n) {
-      if (const int key = first_key + n * step; key <= lane.last_key) {
+      keys[n] = values[n] = {};
+      if (const int key = first_key + n * step; key <= lane.last_stored) {
         const int64_t to_owner = kHasOwners ? op.shape.rows(owners[n] - lane.sequence) * lane.stride : 0;
-        keys[n] = load_pack(lane.key(key) + to_owner);
-        values[n] = load_pack(lane.value(key) + to_owner);
+        keys[n].bytes = __ldcg(reinterpret_cast<const uint4*>(lane.key(key) + to_owner));
+        values[n].bytes = __ldcg(reinterpret_cast<const uint4*>(lane.value(key) + to_owner));
       }
     }
+  }
 
+  // Takes in those keys. Any past `last_key` are hidden.
+  __device__ __forceinline__ void attend(float scale, int last_key, Pack<T> query, int first_key, int step) {
     float scores[kKeysInFlight];
     float largest = kHidden;
 #pragma unroll
     for (int n = 0; n < kKeysInFlight; ++n) {
-      const float score = sum_over<kLanes>(dot(query, keys[n])) * op.scale;
-      scores[n] = first_key + n * step <= position ? score : kHidden;
+      const float score = sum_over<kLanes>(dot(query, keys[n])) * scale;
+      scores[n] = first_key + n * step <= last_key ? score : kHidden;
       largest = fmaxf(largest, scores[n]);
     }
 
@@ -113,6 +123,15 @@ struct Team {
       const float weight = softmax.add(scores[n]);
       for (int i = 0; i < kPackSize<T>; ++i) output[i] += weight * values[n][i];
     }
+  }
+
+  // Starts from the new token, which is not in the cache yet. Only one team `has_it`.
+  __device__ __forceinline__ void start_from(float scale, Pack<T> query, Pack<T> key, Pack<T> value, bool has_it) {
+    const float score = sum_over<kLanes>(dot(query, key)) * scale;
+    if (!has_it) return;
+    softmax.largest = score;
+    softmax.total = softmax.weight(score);
+    for (int i = 0; i < kPackSize<T>; ++i) output[i] = value[i];
   }
 
   __device__ __forceinline__ void combine_warp_into(Partial<kHead>& partial) {
@@ -140,9 +159,10 @@ struct Team {
 // Appends the new key and value, and attends to the keys that fall to this block, which is number `part` of the head's
 // `parts`. Keys go round the teams of all those blocks, so the shares are even at any position. Thread c, if that is
 // less than kHead, gets column c.
+// The position and the cache are from earlier steps, so the first keys are fetched while the kernel ahead still runs.
 template <typename T, int kHead, int kKeysInFlight, bool kHasOwners>
 __device__ __forceinline__ Column sweep(const CachedAttention& op, const CachedAttention::Head& head, int part,
-                                        int parts) {
+                                        int parts, Overlap overlap) {
   Team<T, kHead, kKeysInFlight, kHasOwners> team;
   constexpr int kLanes = decltype(team)::kLanes, kWarps = kThreads / kWarpSize;
   const int teams = parts * (kThreads / kLanes);
@@ -150,25 +170,31 @@ __device__ __forceinline__ Column sweep(const CachedAttention& op, const CachedA
 
   const bool has_columns = team.column < op.head_size();
   const int column = has_columns ? team.column : 0;
+  const int last_stored = op.k ? head.position - 1 : head.position;
   const Lane<T> lane{op.cache.row<T>(head.first_key) + column, op.cache.row<T>(head.first_value) + column,
-                     op.cache.stride, has_columns ? head.position : -1, head.sequence};
+                     op.cache.stride, has_columns ? last_stored : -1, head.sequence};
+  const bool appends = op.k && number == head.position % teams;
+  team.fetch(op, head.position, lane, number, teams);
+  wait_for_earlier_kernel(overlap);
 
-  // The lanes that append the new key and value are the ones that will read them, so no barrier is needed.
-  Pack<T> query{};
-  if (has_columns) {
-    query = load_pack<T>(op.q, head.sequence, head.column + column);
-    const Pack<T> key = load_pack<T>(op.k, head.sequence, head.column + column);
-    const Pack<T> value = load_pack<T>(op.v, head.sequence, head.column + column);
-    if (op.k && number == head.position % teams) {
-      store_16_bytes(lane.key(head.position), key.bytes);
-      store_16_bytes(lane.value(head.position), value.bytes);
-    }
+  const auto load = [&](const Operand& matrix) {
+    return has_columns ? load_pack<T>(matrix, head.sequence, head.column + column) : Pack<T>{};
+  };
+  const Pack<T> query = load(op.q), new_key = load(op.k), new_value = load(op.v);
+  if (appends && has_columns) {
+    store_16_bytes(lane.key(head.position), new_key.bytes);
+    store_16_bytes(lane.value(head.position), new_value.bytes);
   }
+  team.start_from(op.scale, query, new_key, new_value, appends);
 
   // The teams of a warp shuffle together, so they all go on while the first of them has a key.
   const int number_in_warp = threadIdx.x % kWarpSize / kLanes;
-  for (int key = number; key - number_in_warp <= head.position; key += teams * kKeysInFlight)
-    team.attend(op, head.position, lane, query, key, teams);
+  for (int key = number;;) {
+    team.attend(op.scale, last_stored, query, key, teams);
+    key += teams * kKeysInFlight;
+    if (key - number_in_warp > last_stored) break;
+    team.fetch(op, head.position, lane, key, teams);
+  }
 
   FL_SHARED(Partial<kHead>[kWarps], of_warp);
   team.combine_warp_into(of_warp[threadIdx.x / kWarpSize]);

@@ -15,9 +15,9 @@ constexpr int kKeysInFlightForWholeHead = 8;
 template <typename T, int kHead, bool kHasOwners>
 __global__ void __launch_bounds__(key_sweep::kThreads, 1)
     cached_attention_split_keys(CachedAttention op, Overlap overlap) {
-  wait_for_earlier_kernel(overlap);
-  const CachedAttention::Head head = op.head(blockIdx.x);
-  const key_sweep::Column column = key_sweep::sweep<T, kHead, kKeysInFlightForWholeHead, kHasOwners>(op, head, 0, 1);
+  const CachedAttention::Head head = key_sweep::head_of_block(op);
+  const key_sweep::Column column =
+      key_sweep::sweep<T, kHead, kKeysInFlightForWholeHead, kHasOwners>(op, head, 0, 1, overlap);
   if (const int c = threadIdx.x; c < op.head_size())
     store_element<T>(op.y, head.sequence, head.column + c, column.normalized());
 }

@@ -13,6 +13,10 @@ inline Support has_tensor_cores(DType dtype, const DeviceInfo& device) {
   return device.compute_capability >= 80 ? supported() : needs("compute capability 8.0");
 }
 
+inline Support has_wgmma(DType dtype, const DeviceInfo& device) {
+  return device.has_wgmma ? has_tensor_cores(dtype, device) : needs("compute capability 9.0, and a build for sm_90a");
+}
+
 // with_type(dtype, [&]<typename T>() { launch(kernel<T>, ...); });
 template <typename Action>
 void with_16_bit_type(DType dtype, const Action& action) {

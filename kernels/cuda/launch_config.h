@@ -11,7 +11,8 @@ namespace floorline::cuda {
 struct LaunchShape {
   dim3 grid;
   dim3 block;
-  size_t shared_bytes = 0;  // Dynamic. It may pass 48 KiB, up to the GPU's limit.
+  size_t shared_bytes = 0;     // Dynamic. It may pass 48 KiB, up to the GPU's limit.
+  bool precedes_gemm = false;  // And needs little of L1, whose memory the GEMM may want as shared memory.
   bool starts_early = false;
 };
 

@@ -2,6 +2,8 @@
 
 // Kernels move 16 bytes a thread, the widest access there is, and compute in fp32 whatever the stored type.
 
+#include <cstring>
+
 #include "kernels/cuda/simt.cuh"
 #include "kernels/operand.h"
 
@@ -20,7 +22,8 @@ struct Pack {
     if constexpr (std::is_same_v<T, float>) {
       return __uint_as_float(words[i]);
     } else if constexpr (std::is_same_v<T, __half>) {
-      const __half2 pair = __half2_raw{static_cast<uint16_t>(words[i / 2]), static_cast<uint16_t>(words[i / 2] >> 16)};
+      __half2 pair;  // Built from its halves, it would cost a shift and a permutation.
+      std::memcpy(static_cast<void*>(&pair), &words[i / 2], sizeof pair);
       return i % 2 ? __high2float(pair) : __low2float(pair);
     } else {
       return __uint_as_float(i % 2 ? words[i / 2] & 0xFFFF0000 : words[i / 2] << 16);
@@ -38,6 +41,15 @@ __device__ __forceinline__ Pack<T> load_pack(const T* from) {
 template <typename T>
 __device__ __forceinline__ Pack<T> load_pack(const Operand& matrix, int64_t row, int column) {
   return column < matrix.width ? load_pack(matrix.row<T>(row) + column) : Pack<T>{};
+}
+
+// Only the first two elements of a 16-bit pack.
+template <typename T>
+__device__ __forceinline__ Pack<T> load_pair(const T* from) {
+  struct __attribute__((may_alias)) Pair {
+    uint32_t bits;
+  };
+  return {{reinterpret_cast<const Pair*>(from)->bits, 0, 0, 0}};
 }
 
 template <typename T>

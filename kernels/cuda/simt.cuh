@@ -16,8 +16,9 @@ enum class Overlap { kOff, kOn };
 #ifdef __CUDACC__
 
 // In a dependent launch, waits until the kernel ahead has ended and its writes can be seen, and lets the next one
-// start. Every thread calls it, before any of them reads an activation or writes anything. Weights may be fetched
-// earlier. Activations must not be read through __restrict__ pointers, whose loads the compiler may move above it.
+// start. A thread calls it before it reads an activation or writes anything. Only the kernel just ahead can still be
+// running, so what that cannot write may be fetched earlier: weights, sequences' bounds, and an earlier decoding step's
+// state. Activations must not be read through __restrict__ pointers, whose loads the compiler may move above it.
 __device__ __forceinline__ void wait_for_earlier_kernel([[maybe_unused]] Overlap overlap) {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" : : : "memory");

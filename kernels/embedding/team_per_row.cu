@@ -14,16 +14,17 @@ __device__ __forceinline__ RowOf look_up(const Embedding::Lookup& lookup, int64_
 }
 
 template <typename T, int kWidth>
-__global__ void embedding_warp_per_row(Embedding op) {
+__global__ void embedding_warp_per_row(Embedding op, Overlap overlap) {
   const int64_t token = row_of_team();
-  if (token >= op.y.rows) return;
-  const auto& [a, b, c] = op.lookups;
-  normalize_in_warp<T, kWidth>(op, token, {look_up(a, token), look_up(b, token), look_up(c, token)});
+  normalize_in_warp<T, kWidth>(op, token, overlap, [&] {
+    const auto& [a, b, c] = op.lookups;
+    return WarpSum<T, kWidth>({look_up(a, token), look_up(b, token), look_up(c, token)});
+  });
 }
 
 void launch_warp_per_row(const Embedding& op, const LaunchContext& context) {
   with_warp_row(op.y, [&]<typename T, int kWidth>() {
-    launch(embedding_warp_per_row<T, kWidth>, team_per_row<kWarpSize>(op.y), context, op);
+    launch_dependent(embedding_warp_per_row<T, kWidth>, team_per_row<kWarpSize>(op.y), context, op);
   });
 }
 

@@ -11,7 +11,8 @@ namespace {
 using namespace cuda;
 
 template <typename T>
-__global__ void gather_thread_per_pack(Gather op) {
+__global__ void gather_thread_per_pack(Gather op, Overlap overlap) {
+  wait_for_earlier_kernel(overlap);
   const auto [row, column] = pack_of_thread<T>();
   if (row >= op.y.rows || column >= op.y.width) return;
 
@@ -20,7 +21,7 @@ __global__ void gather_thread_per_pack(Gather op) {
 
 void launch_thread_per_pack(const Gather& op, const LaunchContext& context) {
   with_type(op.y.dtype,
-            [&]<typename T>() { launch(gather_thread_per_pack<T>, thread_per_pack<T>(op.y), context, op); });
+            [&]<typename T>() { launch_dependent(gather_thread_per_pack<T>, thread_per_pack<T>(op.y), context, op); });
 }
 
 }  // namespace

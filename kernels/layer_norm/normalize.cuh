@@ -87,13 +87,16 @@ struct WarpSum {
   }
 };
 
-template <typename T, int kWidth, typename Op, int kTerms>
-__device__ __forceinline__ void normalize_in_warp(const Op& op, int64_t row, const RowOf (&sources)[kTerms]) {
+// gamma and beta come from main memory, so they are asked for while the kernel ahead may still be running.
+template <typename T, int kWidth, typename Op, typename Sum>
+__device__ __forceinline__ void normalize_in_warp(const Op& op, int64_t row, Overlap overlap, Sum sum_of_row) {
   using Row = WarpRow<T, kWidth>;
   Row gamma, beta;
   gamma.load({op.gamma, 0});
   beta.load({op.beta, 0});
-  WarpSum<T, kWidth> sum(sources);
+  wait_for_earlier_kernel(overlap);
+  if (row >= op.y.rows) return;  // Whole warps leave, so the shuffles still find every lane.
+  WarpSum<T, kWidth> sum = sum_of_row();
   if (op.gamma) {
     sum.standardize(op.y.width, op.epsilon);
     sum.for_each([&](float& value, int p, int i) { value = value * gamma.packs[p][i] + beta.packs[p][i]; });

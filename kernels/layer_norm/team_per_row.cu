@@ -11,15 +11,16 @@ using namespace cuda;
 
 template <typename T, int kWidth>
 __global__ void layer_norm_warp_per_row(LayerNorm op, Overlap overlap) {
-  wait_for_earlier_kernel(overlap);
   const int64_t row = row_of_team();
-  if (row >= op.y.rows) return;  // Whole warps leave, so the shuffles still find every lane.
-  normalize_in_warp<T, kWidth>(op, row, {RowOf{op.x, row}, RowOf{op.residual, row}});
+  normalize_in_warp<T, kWidth>(op, row, overlap,
+                               [&] { return WarpSum<T, kWidth>({RowOf{op.x, row}, RowOf{op.residual, row}}); });
 }
 
 void launch_warp_per_row(const LayerNorm& op, const LaunchContext& context) {
+  LaunchShape shape = team_per_row<kWarpSize>(op.y);
+  shape.precedes_gemm = true;
   with_warp_row(op.y, [&]<typename T, int kWidth>() {
-    launch_dependent(layer_norm_warp_per_row<T, kWidth>, team_per_row<kWarpSize>(op.y), context, op);
+    launch_dependent(layer_norm_warp_per_row<T, kWidth>, shape, context, op);
   });
 }
 

@@ -12,6 +12,7 @@ std::shared_ptr<const Prepared> prepare_linear_cublaslt(const Linear& op, const 
 void launch_linear_cublaslt(const Linear& op, const LaunchContext& context);
 
 Support supports_linear_matrix_vector(const Linear& op, const DeviceInfo& device);
+int linear_matrix_vector_candidates(const Linear& op, const DeviceInfo& device);
 void launch_linear_matrix_vector(const Linear& op, const LaunchContext& context);
 Support supports_norm_linear_matrix_vector(const LayerNorm& norm, const Linear& op, const DeviceInfo& device);
 void launch_norm_linear_matrix_vector(const LayerNorm& norm, const Linear& op, const LaunchContext& context);
@@ -28,8 +29,8 @@ inline constexpr int kTensorCoreTileSizes = 4;
 Support supports_linear_tensor_core(const Linear& op, const DeviceInfo& device);
 void launch_linear_tensor_core(const Linear& op, const LaunchContext& context);
 
-inline constexpr int kWgmmaTileSizes = 3;
 Support supports_linear_wgmma(const Linear& op, const DeviceInfo& device);
+int linear_wgmma_candidates(const Linear& op, const DeviceInfo& device);
 void launch_linear_wgmma(const Linear& op, const LaunchContext& context);
 
 void launch_linear_tiled(const Linear& op, const LaunchContext& context);

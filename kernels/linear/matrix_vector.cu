@@ -1,7 +1,7 @@
 // y = function(x · weightᵀ + bias + residual) for the few rows of a decoding step, perhaps with a layer norm before it
-// Mapping:  a block has four rows of the weight, and so four columns of y, and its threads lie along the depth. Each
-//           asks for 16 bytes of all four at once, so a layer's whole matrix is on its way after one or two turns.
-//           Every weight is read once. x comes from cache, and each load of it serves the four columns. With a norm,
+// Mapping:  a block has a few rows of the weight, and so columns of y, and its threads lie along the depth. Each asks
+//           for 16 bytes of all of them at once, so a layer's whole matrix is on its way after one or two turns.
+//           Every weight is read once. x comes from cache, and each load of it serves all those columns. With a norm,
 //           every block works it out for itself while its weights are on their way.
 // Layout:   the last block reads the zero rows that pad the weight.
 // Numerics: fp32 throughout, even where tf32 is allowed. The norm's result is rounded as if it had been stored.
@@ -15,11 +15,10 @@
 namespace floorline::cuda {
 namespace {
 
-constexpr int kColumns = 4;
-constexpr int kMostRows = kWarpSize / kColumns;  // One warp finishes the block's part of y.
+constexpr int kFewestColumns = 4;
+constexpr int kMostRows = kWarpSize / kFewestColumns;  // One warp finishes the block's part of y.
 constexpr int kMostRowsWithNorm = 4;
 constexpr int kMostThreads = 512;
-static_assert(kRowMultiple % kColumns == 0);
 
 template <int kRows>
 using OfWarps = float[kMostThreads / kWarpSize][kRows];
@@ -73,8 +72,9 @@ __device__ __forceinline__ void normalize_packs(Pack<T> (&x)[kRows], const Layer
 
 // Asking for only one block a multiprocessor frees ptxas to spend registers. Otherwise it saves a few by holding back
 // a load until the others have arrived, and a turn waits for memory twice.
-template <typename T, int kRows, bool kNormalizes>
+template <typename T, int kRows, int kColumns, bool kNormalizes>
 __global__ void __launch_bounds__(kMostThreads, 1) linear_matrix_vector(Linear op, LayerNorm norm, Overlap overlap) {
+  static_assert(kRowMultiple % kColumns == 0);
   constexpr int kSums = kRows * kColumns;
   const int first_column = blockIdx.x * kColumns;
   int k = threadIdx.x * kPackSize<T>;
@@ -134,14 +134,22 @@ __global__ void __launch_bounds__(kMostThreads, 1) linear_matrix_vector(Linear o
 // As few turns as a block can take, and the same work in each.
 int threads_for(int packs) { return round_up(ceil_div(packs, ceil_div(packs, kMostThreads)), kWarpSize); }
 
+// For one row, candidate n gives a block 2^n times the columns: a GPU starts only about 500 blocks in a microsecond.
 template <bool kNormalizes, int... kRowBounds>
 void launch_matrix_vector(const Linear& op, const LayerNorm& norm, const LaunchContext& context) {
   with_type(op.y.dtype, [&]<typename T>() {
-    const LaunchShape shape{.grid = dim3(ceil_div(op.y.width, kColumns)),
-                            .block = dim3(threads_for(op.x.width / kPackSize<T>))};
-    with_bound<kRowBounds...>(op.x.rows, [&]<int kRows>() {
-      launch_dependent(linear_matrix_vector<T, kRows, kNormalizes>, shape, context, op, norm);
-    });
+    const auto launch_with = [&]<int kRows, int kColumns>() {
+      const LaunchShape shape{.grid = dim3(ceil_div(op.y.width, kColumns)),
+                              .block = dim3(threads_for(op.x.width / kPackSize<T>))};
+      launch_dependent(linear_matrix_vector<T, kRows, kColumns, kNormalizes>, shape, context, op, norm);
+    };
+    if (op.x.rows == 1) {
+      with_bound<4, 8, 16>(kFewestColumns << context.candidate,
+                           [&]<int kColumns>() { launch_with.template operator()<1, kColumns>(); });
+    } else {
+      with_bound<kRowBounds...>(op.x.rows,
+                                [&]<int kRows>() { launch_with.template operator()<kRows, kFewestColumns>(); });
+    }
   });
 }
 
@@ -152,8 +160,10 @@ Support supports_linear_matrix_vector(const Linear& op, const DeviceInfo&) {
   return op.x.width % kPackSize<__half> == 0 ? supported() : needs("a depth that is a multiple of 8");
 }
 
+int linear_matrix_vector_candidates(const Linear& op, const DeviceInfo&) { return op.y.rows == 1 ? 3 : 1; }
+
 void launch_linear_matrix_vector(const Linear& op, const LaunchContext& context) {
-  launch_matrix_vector<false, 1, 2, 4, kMostRows>(op, {}, context);
+  launch_matrix_vector<false, 2, 4, kMostRows>(op, {}, context);
 }
 
 Support supports_norm_linear_matrix_vector(const LayerNorm& norm, const Linear& op, const DeviceInfo& device) {
@@ -163,7 +173,7 @@ Support supports_norm_linear_matrix_vector(const LayerNorm& norm, const Linear& 
 }
 
 void launch_norm_linear_matrix_vector(const LayerNorm& norm, const Linear& op, const LaunchContext& context) {
-  launch_matrix_vector<true, 1, kMostRowsWithNorm>(op, norm, context);
+  launch_matrix_vector<true, kMostRowsWithNorm>(op, norm, context);
 }
 
 }  // namespace floorline::cuda

@@ -21,7 +21,7 @@ struct Quarter {
 
   __device__ __forceinline__ void add_product(Stage<T, Size>& stage) {
 #pragma unroll
-    for (int pack = 0; pack < kPacksPerRow; pack += 2) {
+    for (int pack = 0; pack < kStageDepth / kPack; pack += 2) {
       uint32_t a[kDown][4];
 #pragma unroll
       for (int i = 0; i < kDown; ++i) load_matrices(a[i], stage.x.at(top + 16 * i + lane % 16, pack + lane / 16));

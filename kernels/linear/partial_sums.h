@@ -55,6 +55,7 @@ struct SplitProduct {
 
 extern const SplitProduct kSkinny;
 extern const SplitProduct kSplitK;
+extern const SplitProduct kWgmmaSplitK;
 
 // The second kernel. It adds the bias and the residual too, and applies the function.
 void add_partial_sums(const Linear& op, PartialSums sums, const LaunchContext& context);

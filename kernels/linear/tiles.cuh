@@ -8,40 +8,17 @@
 
 #include "kernels/activation/function.cuh"
 #include "kernels/cuda/dispatch.cuh"
-#include "kernels/cuda/pack.cuh"
+#include "kernels/cuda/slab.cuh"
 #include "kernels/linear/linear.h"
 
 namespace floorline::cuda::tiles {
 
 inline constexpr int kPack = kPackSize<__half>;
-inline constexpr int kStageDepth = 64;
-inline constexpr int kPacksPerRow = kStageDepth / kPack;
+inline constexpr int kStageDepth = kSlabColumns;
 
 template <int kTileRows, int kTileColumns, int kStageCount, int kThreadCount>
 struct TileSize {
   static constexpr int kRows = kTileRows, kColumns = kTileColumns, kStages = kStageCount, kThreads = kThreadCount;
-};
-
-// One stage of one factor. A row is as wide as the banks, and its packs are permuted by its number, so that the 8 rows
-// of a matrix load fall in different banks with no padding. This is also wgmma's 128-byte swizzle.
-template <typename T, int kRows>
-struct Slab {
-  T values[kRows][kPacksPerRow][kPack];
-
-  __device__ T* at(int row, int pack) { return values[row][pack ^ row % kPacksPerRow]; }
-
-  // What lies past an edge of the matrix comes as zeros.
-  template <int kThreads>
-  __device__ __forceinline__ void start_copy(const Operand& matrix, int first_row, int depth) {
-    constexpr int kRowsAtOnce = kThreads / kPacksPerRow;
-    const int row = threadIdx.x / kPacksPerRow, pack = threadIdx.x % kPacksPerRow;
-    const int rows_inside = depth + pack * kPack < matrix.width ? matrix.rows - first_row - row : 0;
-    const T* from = matrix.row<T>(first_row + row) + (depth + pack * kPack);
-    T* const to = at(row, pack);
-#pragma unroll
-    for (int step = 0; step < kRows; step += kRowsAtOnce, from += kRowsAtOnce * matrix.stride)
-      copy_async_16(to + step * kStageDepth, from, step < rows_inside);
-  }
 };
 
 template <typename T, typename Size>

@@ -1,86 +1,113 @@
 // y = function(x · weightᵀ + bias + residual), on Hopper's tensor cores
-// Mapping:  the tiles, ring and epilogue of tiles.cuh. Each warpgroup has 64 rows of the tile, and wgmma reads both
-//           factors from the ring, so a thread only starts copies and products. Two blocks of the smaller tiles share a
-//           multiprocessor, and one's epilogue overlaps the other's products.
+// Mapping:  wgmma.cuh has the kernel, and this file its tile sizes and the choice among them. A block stays on its
+//           multiprocessor, and takes tile after tile. For linear_norm, blocks take slices of the depth instead.
 // Layout:   fp16 or bf16.
 // Numerics: sums and the epilogue are fp32, and the result is rounded once.
 
-#include "kernels/cuda/wgmma.cuh"
+#include "kernels/linear/wgmma.cuh"
 
+#include <algorithm>
+#include <array>
+
+#include "kernels/cuda/dispatch.cuh"
 #include "kernels/linear/cuda_variants.h"
-#include "kernels/linear/tiles.cuh"
 
 namespace floorline::cuda {
 namespace {
 
-using namespace tiles;
+using namespace specialized;
 
-template <int kRows, int kColumns, int kStages>
-struct WgmmaTile : TileSize<kRows, kColumns, kStages, kRows / kWgmmaRows * kWarpgroupSize> {
-  static constexpr int kBlocksAtOnce = kColumns < 256 ? 2 : 1;
+constexpr int kMostRowsToSplit = 512;
+constexpr int kMostOutputsToSplit = 4 << 20;  // Beyond that there are tiles enough, and the workspace would be large.
 
-  // Steps whose products still run while the next one starts. Each holds a stage, which a ring of 3 cannot spare.
-  static constexpr int kPendingSteps = kStages > 3 ? 1 : 0;
+struct Tiling {
+  int rows, columns, step_depth;
+  bool hides_epilogue;
+  void (*launch_kernel)(const Product&, dim3 grid, const LaunchContext&);
+
+  int64_t tiles(const Linear& op) const { return int64_t{ceil_div(op.y.rows, rows)} * ceil_div(op.y.width, columns); }
+
+  // Only for ranking, with rates from an H200. The tensor cores or the copies bound a slab's time.
+  int64_t estimated_cycles(const Linear& op, const DeviceInfo& device) const {
+    constexpr int kProductsPerCycle = 2048, kBytesPerCycle = 60, kOutputsPerCycle = 4;
+    const int slab = std::max(rows * columns * kSlabColumns / kProductsPerCycle,
+                              (rows + columns) * kSlabColumns * 2 / kBytesPerCycle);
+    const int64_t waves = ceil_div(tiles(op), device.multiprocessors);
+    return waves * ceil_div(op.x.width, kSlabColumns) * slab +
+           (hides_epilogue ? 1 : waves) * rows * columns / kOutputsPerCycle;
+  }
+
+  void launch(const Linear& op, Slices slices, PartialSums sums, const LaunchContext& context) const {
+    const Product product{map_tiles(op.x, rows), map_tiles(op.weight, columns), op, slices.depth, sums};
+    launch_kernel(product, dim3(std::min<int64_t>(tiles(op), context.device.multiprocessors), slices.count), context);
+  }
 };
 
-template <typename T, typename Size>
-__global__ void __launch_bounds__(Size::kThreads, Size::kBlocksAtOnce) linear_wgmma(Linear op, Overlap overlap) {
-  auto& shared = shared_aligned_for_swizzle<Shared<T, Size>>();
-  const Corner corner = corner_of_block<Size>(op.y);
-  const Finisher<T, Size> finisher{op, corner};
-  const Ring<T, Size, Size::kStages - 1 - Size::kPendingSteps> ring{shared, op, corner, 0,
-                                                                    ceil_div(op.x.width, kStageDepth)};
-  ring.start(overlap);
-
-  const int top = threadIdx.x / kWarpgroupSize * kWgmmaRows, thread = threadIdx.x % kWarpgroupSize;
-  float sums[Size::kColumns / 2] = {};
-#pragma unroll 1
-  for (int step = 0; step < ring.steps; ++step) {
-    ring.wait();
-    fence_shared_for_wgmma();
-    __syncthreads();  // This step's stage has arrived, and no warpgroup still reads the one that is filled next.
-    const uint32_t x = shared_address(ring.stage(step).x.at(top, 0));
-    const uint32_t weight = shared_address(ring.stage(step).weight.at(0, 0));
-    fence_accumulators(sums);
-#pragma unroll
-    for (uint32_t offset = 0; offset < sizeof(T[kStageDepth]); offset += sizeof(T[kWgmmaDepth]))
-      wgmma_64xNx16<T>(sums, describe_factor(x + offset), describe_factor(weight + offset));
-    commit_products();
-    ring.fetch_ahead_of(step);
-    wait_for_products<Size::kPendingSteps>(sums);
-  }
-  wait_for_products<0>(sums);
-
-  __syncthreads();
-#pragma unroll
-  for (int i = 0; i < Size::kColumns / 2; i += 2)
-    store_pair(&shared.sums[top + accumulator_row(thread, i)][accumulator_column(thread, i)], sums[i], sums[i + 1]);
-  __syncthreads();
-  finisher.finish(shared);
-}
-
 template <typename Size>
-constexpr Launcher launcher_for() {
-  return {Size::kRows, Size::kColumns, [](const Linear& op, const LaunchContext& context, int blocks) {
-            with_16_bit_type(op.y.dtype, [&]<typename T>() {
-              const LaunchShape shape{.grid = dim3(blocks),
-                                      .block = dim3(Size::kThreads),
-                                      .shared_bytes = sizeof(Shared<T, Size>) + kSwizzleBytes};
-              launch_dependent(linear_wgmma<T, Size>, shape, context, op);
+constexpr Tiling tiling_of() {
+  return {Size::kRows, Size::kColumns, Size::kStepDepth, Size::kGroups > 1,
+          [](const Product& product, dim3 grid, const LaunchContext& context) {
+            with_16_bit_type(product.op.y.dtype, [&]<typename T>() {
+              const LaunchShape shape{
+                  .grid = grid, .block = dim3(Size::kThreads), .shared_bytes = sizeof(Shared<T, Size>) + kSwizzleBytes};
+              launch_dependent(linear_wgmma<T, Size>, shape, context, product);
             });
           }};
 }
 
-constexpr Launcher kLaunchers[kWgmmaTileSizes] = {launcher_for<WgmmaTile<128, 256, 4>>(),
-                                                  launcher_for<WgmmaTile<128, 128, 3>>(),
-                                                  launcher_for<WgmmaTile<64, 64, 6>>()};
+// The two smallest take under half of the shared memory, so that a dependent launch can start beside them. 64x96 takes
+// just over half: it serves grids that fill the GPU once, and two blocks on one multiprocessor would double their time.
+constexpr Tiling k64x32 = tiling_of<Tile<64, 32, 128, 4>>(), k64x48 = tiling_of<Tile<64, 48, 128, 3>>();
+constexpr std::array kTilings{k64x32,
+                              k64x48,
+                              tiling_of<Tile<64, 96, 64, 6>>(),
+                              tiling_of<Tile<128, 96, 64, 7>>(),
+                              tiling_of<Tile<128, 128, 64, 6>>(),
+                              tiling_of<Tile<128, 192, 64, 5>>()};
+
+// There are as many slices as give a block to every multiprocessor, or to every second one.
+struct Split {
+  Tiling tiling;
+  int multiprocessors_of_block;
+};
+
+constexpr std::array kSplits{Split{k64x48, 1}, Split{k64x32, 1}, Split{k64x48, 2}};
+
+Support supports_split(const Linear& op, const DeviceInfo& device) {
+  if (op.y.rows > kMostRowsToSplit) return needs("at most 512 rows");
+  if (int64_t{op.y.rows} * op.y.width > kMostOutputsToSplit) return needs("at most 4,194,304 outputs");
+  return has_wgmma(op.y.dtype, device);
+}
+
+Slices slices_of_split(const Linear& op, const DeviceInfo& device, int candidate) {
+  const auto& [tiling, multiprocessors_of_block] = kSplits[candidate];
+  const int wanted = device.multiprocessors / multiprocessors_of_block / tiling.tiles(op);
+  return Slices::of(op, std::max(1, wanted), tiling.step_depth);
+}
+
+void launch_split(const Linear& op, Slices slices, PartialSums sums, const LaunchContext& context) {
+  kSplits[context.candidate].tiling.launch({.x = op.x, .weight = op.weight, .y = op.y}, slices, sums, context);
+}
 
 }  // namespace
 
+const SplitProduct kWgmmaSplitK{
+    .supports = supports_split, .candidates = kSplits.size(), .slices = slices_of_split, .launch_slices = launch_split};
+
+// With fewer rows it is level with `skinny` when timed alone, but its longer start makes it slower in a model.
 Support supports_linear_wgmma(const Linear& op, const DeviceInfo& device) {
-  return device.has_wgmma ? supports_tiles(op, device) : needs("compute capability 9.0, and a build for sm_90a");
+  return op.y.rows > 16 ? has_wgmma(op.y.dtype, device) : needs("more than 16 rows");
 }
 
-void launch_linear_wgmma(const Linear& op, const LaunchContext& context) { launch_candidate(kLaunchers, op, context); }
+int linear_wgmma_candidates(const Linear&, const DeviceInfo&) { return kTilings.size(); }
+
+// Candidates are in the order of their estimates.
+void launch_linear_wgmma(const Linear& op, const LaunchContext& context) {
+  std::array ranked = kTilings;
+  std::ranges::sort(ranked, {}, [&](const Tiling& tiling) {
+    return std::pair(tiling.estimated_cycles(op, context.device), tiling.rows * tiling.columns);
+  });
+  ranked[context.candidate].launch(op, {.count = 1, .depth = op.x.width}, {}, context);
+}
 
 }  // namespace floorline::cuda

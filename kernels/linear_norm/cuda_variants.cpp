@@ -38,6 +38,7 @@ void launch_linear_then_norm(const LinearNorm& op, const LaunchContext& context)
 Variants<LinearNorm> LinearNorm::cuda_variants() {
   static constexpr Variant<LinearNorm> kTable[] = {
       normalizing<cuda::kSkinny>("skinny"),
+      normalizing<cuda::kWgmmaSplitK>("wgmma"),
       normalizing<cuda::kSplitK>("split_k"),
       {.name = "in_turn", .launch = launch_linear_then_norm},
   };

@@ -53,7 +53,7 @@ Support supports_normalizing_partial_sums(const LinearNorm& op) {
 }
 
 void add_and_normalize_partial_sums(const LinearNorm& op, PartialSums sums, const LaunchContext& context) {
-  const LaunchShape shape{.grid = dim3(op.norm.y.rows), .block = dim3(kNormThreads)};
+  const LaunchShape shape{.grid = dim3(op.norm.y.rows), .block = dim3(kNormThreads), .precedes_gemm = true};
   with_16_bit_type(op.norm.y.dtype,
                    [&]<typename T>() { launch_dependent(linear_norm_partial_sums<T>, shape, context, op, sums); });
 }

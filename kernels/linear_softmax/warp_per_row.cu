@@ -1,5 +1,7 @@
 // y = softmax(x · weightᵀ + bias), or its logarithm, for a few classes
-// Mapping:  a warp has a row, and each lane a class. The logits never leave the registers.
+// Mapping:  a warp has a row. Its lanes lie along the depth, and then each gets the logit of one class, which so never
+//           leaves the registers.
+// Layout:   it reads the zero rows that pad the weight.
 // Numerics: fp32 throughout.
 
 #include "kernels/cuda/dispatch.cuh"
@@ -13,19 +15,29 @@ namespace {
 using namespace cuda;
 
 template <typename T>
-__global__ void linear_softmax_warp_per_row(Linear linear, Softmax op, Overlap overlap) {
+__global__ void __launch_bounds__(4 * kWarpSize, 1)
+    linear_softmax_warp_per_row(Linear linear, Softmax op, Overlap overlap) {
+  const int column = threadIdx.x;
+  const T bias = column < linear.bias.width ? linear.bias.row<T>(0)[column] : T{};
   wait_for_earlier_kernel(overlap);
   const int64_t row = row_of_team();
   if (row >= op.y.rows) return;
 
-  const int column = threadIdx.x;
-  float logit = kHidden;
-  if (column < op.y.width) {
-    logit = load_element<T>(linear.bias, 0, column);
-#pragma unroll 8
-    for (int k = 0; k < linear.x.width; k += kPackSize<T>)
-      logit = dot(load_pack(linear.x.row<T>(row) + k), load_pack(linear.weight.row<T>(column) + k), logit);
+  float sums[kWarpSize] = {};
+  for (int k = threadIdx.x * kPackSize<T>; k < linear.x.width; k += kWarpSize * kPackSize<T>) {
+    const Pack<T> x = load_pack(linear.x.row<T>(row) + k);
+#pragma unroll
+    for (int first = 0; first < kWarpSize; first += kRowMultiple) {
+      if (first >= op.y.width) break;
+      Pack<T> weights[kRowMultiple];
+#pragma unroll
+      for (int i = 0; i < kRowMultiple; ++i) weights[i] = load_pack(linear.weight.row<T>(first + i) + k);
+#pragma unroll
+      for (int i = 0; i < kRowMultiple; ++i) sums[first + i] = dot(x, weights[i], sums[first + i]);
+    }
   }
+  const float sum = sum_each_over_warp(sums) + static_cast<float>(bias);
+  const float logit = column < op.y.width ? sum : kHidden;
 
   RunningSoftmax softmax;
   softmax.raise_to(max_over<kWarpSize>(logit));
@@ -36,7 +48,7 @@ __global__ void linear_softmax_warp_per_row(Linear linear, Softmax op, Overlap o
 
 Support supports_warp_per_row(const LinearSoftmax& op, const DeviceInfo&) {
   if (op.softmax.y.width > kWarpSize) return needs("at most 32 classes");
-  if (op.linear.x.width > 256) return needs("a depth of at most 256");  // One lane walks all of it.
+  if (op.linear.x.width > 256) return needs("a depth of at most 256");  // Every warp reads all the weights.
   return op.linear.x.width % kPackSize<__half> == 0 ? supported() : needs("a depth that is a multiple of 8");
 }
 

@@ -23,6 +23,8 @@ Variants<NormLinear> NormLinear::cuda_variants() {
   static constexpr Variant<NormLinear> kTable[] = {
       {.name = "matrix_vector",
        .supports = on_parts<cuda::supports_norm_linear_matrix_vector, DeviceInfo>,
+       .candidates = [](const NormLinear& op,
+                        const DeviceInfo& device) { return cuda::linear_matrix_vector_candidates(op.linear, device); },
        .launch = on_parts<cuda::launch_norm_linear_matrix_vector, LaunchContext>},
       {.name = "skinny",
        .supports = on_parts<cuda::supports_norm_linear_skinny, DeviceInfo>,

@@ -17,8 +17,14 @@ inline constexpr float kHidden = -INFINITY;
 struct RunningSoftmax {
   float largest = -FLT_MAX;  // Finite, so that a start with only hidden scores is not infinity minus infinity.
   float total = 0;
+  float steepness = std::numbers::log2e_v<float>;
 
-  __device__ float weight(float score) const { return exp2_approx((score - largest) * std::numbers::log2e_v<float>); }
+  // For scores that are still to be multiplied by a positive `scale`, which then costs nothing.
+  __device__ static RunningSoftmax scaled_by(float scale) {
+    return {.steepness = scale * std::numbers::log2e_v<float>};
+  }
+
+  __device__ float weight(float score) const { return exp2_approx((score - largest) * steepness); }
 
   // Makes room for scores up to `score`. Returns the factor for anything else that was summed with earlier weights.
   __device__ float raise_to(float score) {

@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "kernels/workbench/reference_check.h"
@@ -37,6 +38,17 @@ class EarlierKernel {
   std::vector<std::pair<std::byte*, std::vector<std::byte>>> rows_;
 };
 
+// The kernel just ahead never writes the sequences' bounds, which the host uploads, nor an earlier decoding step's
+// state.
+void hide_unless_settled(const Op& op, const Operand& operand, EarlierKernel& earlier) {
+  std::vector<Operand> settled;
+  if (const Attention* attention = attention_in(op)) settled = {attention->starts, attention->key_starts};
+  if (const auto* cached = std::get_if<CachedAttention>(&op))
+    settled = {cached->positions, cached->owners, cached->cache};
+  if (std::ranges::none_of(settled, [&](const Operand& one) { return one.data == operand.data; }))
+    earlier.hide(operand);
+}
+
 class Overlap : public CudaTest {
  protected:
   Overlap() { emulator::machine().fit_gpu("h100"); }
@@ -49,7 +61,7 @@ class Overlap : public CudaTest {
     overlapped.launch = [&](Op op, const LaunchContext& context) {
       EarlierKernel earlier;
       for (size_t i = 0; i < operands(op).size(); ++i)
-        if (hides_weights || !operands(prepared_for)[i]->data) earlier.hide(*operands(op)[i]);
+        if (hides_weights || !operands(prepared_for)[i]->data) hide_unless_settled(op, *operands(op)[i], earlier);
       if (const int bytes = kernel.workspace_bytes(op, context.device); bytes > 0 && kernel.origin != Origin::kLibrary)
         earlier.hide({.rows = 1, .width = bytes / 4, .data = context.workspace});
       emulator::machine().earlier_grid = earlier;
@@ -67,21 +79,23 @@ class Overlap : public CudaTest {
 };
 
 TEST_F(Overlap, NoKernelTouchesAnActivationBeforeItsWait) {
-  for (const Op& op : {op_at("activation", "3x40+gelu+bias"), op_at("attention", "2x19x2x64+masked"),
-                       op_at("cached_attention", "2x9x2x64"), op_at("choose", "2x40"), op_at("choose", "2x40+sample"),
-                       op_at("conv_block", "2x6x6"), op_at("layer_norm", "5x40+residual"),
-                       op_at("linear", "3x72x40+gelu+residual"), op_at("linear", "9x1600x8"),
-                       op_at("linear", "65x136x8+residual"), op_at("linear_norm", "5x264x16+add+residual"),
-                       op_at("linear_softmax", "9x16x10"), op_at("norm_linear", "3x72x40+add+residual")})
+  for (const Op& op :
+       {op_at("activation", "3x40+gelu+bias"), op_at("attention", "2x19x2x64+masked"),
+        op_at("attention", "2x37x1x64+masked"), op_at("cache_write", "2x9x2x64"), op_at("embedding", "5x40x30+norm"),
+        op_at("gather", "5x40"), op_at("linear", "1x72x40"), op_at("cached_attention", "2x9x2x64"),
+        op_at("choose", "2x40"), op_at("choose", "2x40+sample"), op_at("conv_block", "2x6x6"),
+        op_at("layer_norm", "5x40+residual"), op_at("linear", "3x72x40+gelu+residual"), op_at("linear", "9x1600x8"),
+        op_at("linear", "65x136x8+residual"), op_at("linear_norm", "5x264x16+add+residual"),
+        op_at("linear_softmax", "9x16x10"), op_at("norm_linear", "3x72x40+add+residual")})
     for (const Kernel& kernel : candidates_in(kernels_for(op, DeviceKind::kCuda), op, device->info()))
       EXPECT_EQ(fault_of(op, kernel), std::nullopt) << name_of(op) << "=" << kernel.label();
 }
 
 TEST_F(Overlap, OurProductsFetchWeightsBeforeTheirWait) {
-  const Op op = op_at("linear", "3x72x40+no_bias");
-  for (const Kernel& kernel : kernels_for(op, DeviceKind::kCuda))
-    EXPECT_EQ(fault_of(op, kernel, true).has_value(), kernel.name != "cublaslt" && kernel.name != "tiled")
-        << kernel.name;
+  for (const Op& op : {op_at("linear", "3x72x40+no_bias"), op_at("linear", "65x72x40+no_bias")})
+    for (const Kernel& kernel : candidates_in(kernels_for(op, DeviceKind::kCuda), op, device->info()))
+      EXPECT_EQ(fault_of(op, kernel, true).has_value(), kernel.name != "cublaslt" && kernel.name != "tiled")
+          << kernel.label();
 }
 
 }  // namespace

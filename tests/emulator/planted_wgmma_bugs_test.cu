@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <string>
 
+#include "kernels/cuda/slab.cuh"
 #include "kernels/cuda/wgmma.cuh"
-#include "kernels/linear/tiles.cuh"
 #include "tests/emulator/machine.h"
 #include "tests/emulator/stream_fixture.h"
 
@@ -39,7 +39,7 @@ enum class Slip {
 };
 
 struct Factors {
-  tiles::Slab<__half, kSide> x, identity;
+  Slab<__half, kSide> x, identity;
 };
 
 // When right, y = x.
