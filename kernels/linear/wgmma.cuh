@@ -58,7 +58,7 @@ struct Corner {
   int column;
 };
 
-// Block b takes tiles b, b + gridDim.x, and so on.
+// The blocks take a tile each, turn after turn.
 template <typename Size>
 struct Schedule {
   const int down, across, first_depth, steps;
@@ -71,15 +71,16 @@ struct Schedule {
         steps(ceil_div(min(product.slice_depth, product.op.x.width - first_depth), Size::kStepDepth)),
         is_tall(product.op.y.rows >= product.op.y.width) {}
 
-  __device__ __forceinline__ int tiles() const { return down * across; }
+  __device__ __forceinline__ static int tile(int turn) { return turn * gridDim.x + blockIdx.x; }
+  __device__ __forceinline__ bool has(int turn) const { return tile(turn) < down * across; }
   __device__ __forceinline__ int depth(int step, int slab) const {
     return first_depth + step * Size::kStepDepth + slab * kSlabColumns;
   }
 
   // Neighbours share a tile of the larger factor, which so crosses the bus once while the smaller stays in L2.
-  __device__ __forceinline__ Corner corner(int tile) const {
+  __device__ __forceinline__ Corner corner(int turn) const {
     const unsigned run = is_tall ? across : down;
-    const int outer = tile / run, inner = tile % run;
+    const int outer = tile(turn) / run, inner = tile(turn) % run;
     return {(is_tall ? outer : inner) * Size::kRows, (is_tall ? inner : outer) * Size::kColumns};
   }
 };
@@ -113,7 +114,7 @@ __device__ __forceinline__ void copy_factors(const Product& product, Shared<T, S
       copy_tile(&shared.stages[stage].x[slab], product.x, corner.row, schedule.depth(step, slab), shared.filled[stage]);
   };
 
-  Corner corner = schedule.corner(blockIdx.x);
+  Corner corner = schedule.corner(0);
   const int early_steps = min(schedule.steps, Size::kStages);
 #pragma unroll 1
   for (int step = 0; step < early_steps; ++step) copy_weight(step, corner, step);
@@ -126,14 +127,14 @@ __device__ __forceinline__ void copy_factors(const Product& product, Shared<T, S
   for (int step = 0; step < early_steps; ++step) copy_x(step, corner, step);
 
   Place<Size> place(early_steps);
-  for (int tile = blockIdx.x, step = early_steps; tile < schedule.tiles(); step = 0) {
+  for (int turn = 0, step = early_steps; schedule.has(turn); step = 0) {
 #pragma unroll 1
     for (; step < schedule.steps; ++step, place.advance()) {
       wait_for_phase(shared.emptied[place.stage], place.lap - 1);
       copy_weight(place.stage, corner, step);
       copy_x(place.stage, corner, step);
     }
-    corner = schedule.corner(tile += gridDim.x);
+    corner = schedule.corner(++turn);
   }
 }
 
@@ -250,8 +251,8 @@ __device__ __forceinline__ void multiply_tiles(const Product& product, Shared<T,
   const uint64_t weight = describe_factor(shared_address(shared.stages[0].weight));
   auto& own = shared.of_warps[warp];
 
-  for (int turn = group; turn * gridDim.x + blockIdx.x < schedule.tiles(); turn += Size::kGroups) {
-    Corner corner = schedule.corner(turn * gridDim.x + blockIdx.x);
+  for (int turn = group; schedule.has(turn); turn += Size::kGroups) {
+    Corner corner = schedule.corner(turn);
     corner.row += warp % kWarpsInGroup * kWarpRows;
     const Corner of_lane{corner.row + accumulator_row(lane, 0), corner.column + accumulator_column(lane, 0)};
 

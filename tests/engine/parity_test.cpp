@@ -125,7 +125,8 @@ TEST_P(CudaParity, ProductsForManyRowsMatchPyTorch) {
   Batch batch = tiny.inputs();
   for (auto& [name, tensor] : batch) tensor = five_times<int64_t>(tensor);
   const Tensor expected = five_times<float>(tiny.expected().at("logits"));
-  for (const auto& [op, variant] : {std::pair{"linear", "wgmma"}, {"linear", "split_k"}, {"linear_norm", "split_k"}}) {
+  for (const auto& [op, variant] :
+       {std::pair{"linear", "wgmma"}, {"linear_norm", "wgmma"}, {"linear", "split_k"}, {"linear_norm", "split_k"}}) {
     for (const auto& [precision, bound] : {std::pair{Precision::kFp16, kFp16Bound}, {Precision::kBf16, kBf16Bound}}) {
       SCOPED_TRACE(std::string(op) + "=" + variant);
       const KernelChoice choice = KernelChoice::parse(std::string(op) + "=" + variant + "+auto", DeviceKind::kCuda);

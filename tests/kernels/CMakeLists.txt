@@ -5,7 +5,7 @@ floorline_device_test(kernels SOURCES check_test.cpp control_group_test.cpp
                       composite_ops_test.cpp contract_test.cpp op_test.cpp pooling_ops_test.cpp reference_check_test.cpp search_ops_test.cpp tuning_test.cpp
                       variants_test.cpp
                       LIBRARIES floorline_kernels hwy::hwy)
-floorline_register_on_gpu(kernels h100 *.OfLinearInTiles*/Cuda:*.OfLinearNorm/Cuda)
+floorline_register_on_gpu(kernels h100 *.OfLinearInTiles*/Cuda:*.OfLinearNorm/Cuda:*.OfAttention/Cuda:*.OfAttentionWith*/Cuda)
 
 if(FLOORLINE_HAS_CUDA)
   target_sources(kernels_cases PRIVATE cudnn_test.cpp)

@@ -34,7 +34,7 @@ TEST_P(EveryCompositeVariant, OfLinearNorm) {
 TEST_P(EveryCompositeVariant, OfConvBlock) { check(ConvBlock{}, {"1x28x28", "2x6x6", "1x19x11", "1x6x31"}); }
 
 TEST_P(EveryCompositeVariant, OfLinearSoftmax) {
-  check(LinearSoftmax{}, {"1x8x1", "13x128x10+log", "5x72x32", "3x20x40+log"});
+  check(LinearSoftmax{}, {"1x8x1", "13x128x10+log", "5x72x32", "2x256x17", "3x20x40+log"});
 }
 
 }  // namespace

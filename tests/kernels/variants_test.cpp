@@ -56,12 +56,15 @@ TEST_P(EveryVariant, OfActivation) {
   }
 }
 
-// The GPU's is a fitted polynomial, so its error has peaks that a few seeded values could miss.
-TEST_P(EveryVariant, OfGeluAlongItsWholeCurve) {
+// The GPU's are fitted polynomials or approximate instructions, with peaks of error that seeded values could miss.
+TEST_P(EveryVariant, OfActivationAlongItsWholeCurve) {
   const Operand x = matrix(DType::kF32, 1, 1 << 14);
-  check_variants(Activation{x, {}, x, kGeluErf}, [](const Op& op) {
-    transform(std::get<Activation>(op).x, [](int, int column, double) { return column / 1024.0 - 8; });
-  });
+  for (const Function function : {kGeluErf, kGeluTanh, kSilu}) {
+    SCOPED_TRACE(name_of(function));
+    check_variants(Activation{x, {}, x, function}, [](const Op& op) {
+      transform(std::get<Activation>(op).x, [](int, int column, double) { return column / 1024.0 - 8; });
+    });
+  }
 }
 
 TEST_P(EveryVariant, OfAdd) {
@@ -151,6 +154,7 @@ std::vector<LinearShape> linear_cases(bool on_cpu) {
   std::vector<LinearShape> cases = {
       {.rows = 1, .depth = 1, .width = 1},
       {.rows = 1, .depth = 768, .width = 2},
+      {.rows = 1, .depth = 4104, .width = 37, .residual = true},
       {.rows = 3, .depth = 77, .width = 1003},
       {.rows = 16, .depth = 312, .width = 96, .function = kGeluErf},
       {.rows = 5, .depth = 3072, .width = 40, .residual = true},
@@ -214,6 +218,26 @@ TEST_P(EveryGpuVariant, OfLinearInTilesAndSlices) {
            // Across both edges of the widest tile.
            {.rows = 131, .depth = 136, .width = 261, .bias = false, .residual = true}})
     for (const DType dtype : {DType::kF16, DType::kBF16}) check_variants(shape.in(dtype, dtype));
+  for (const Function function : kFunctions)
+    check_variants(LinearShape{17, 24, 19, function}.in(DType::kF16, DType::kF16));
+}
+
+// A persistent block then takes tile after tile, with fewer steps in each than its ring has stages, or more.
+TEST_P(EveryGpuVariant, OfLinearInTilesOnTwoMultiprocessors) {
+  DeviceInfo small = device->info();
+  small.multiprocessors = 2;
+  for (const int depth : {8, 456}) {
+    const Op op = LinearShape{.rows = 260, .depth = depth, .width = 200, .residual = true}.in(DType::kF16, DType::kF16);
+    ReferenceCheck reference_check(op);
+    for (const Kernel& kernel : candidates_in(kernels_for(op, GetParam()), op, small)) {
+      if (kernel.name != "wgmma" && (kernel.name != "tensor_core" || kernel.candidate > 0)) continue;
+      Kernel crowded = kernel;
+      crowded.launch = [&](const Op& bound, const LaunchContext& context) {
+        kernel.launch(bound, {.device = small, .stream = context.stream});
+      };
+      EXPECT_EQ(reference_check.run(crowded, *device).fault, std::nullopt) << kernel.label() << " at depth " << depth;
+    }
+  }
 }
 
 struct AttentionCase {

@@ -63,21 +63,37 @@ def test_kernels_for_few_rows_load_128_bits_at_a_time(kernels, name):
         assert count(code, r"LDG\.") - wide <= 2, f"{key}: only the bias and the residual come by the element"
 
 
-def test_wgmma_waits_once_for_a_step_of_four_products(kernels):
-    """ptxas would wait after each one, if it took the accumulators to be in use between them."""
+def runs_of_products(code):
+    """How many WGMMAs there are from one wait to the next."""
+    return [count(run.split(), "HGMMA") for run in " ".join(code).split("WARPGROUP.DEPBAR") if "HGMMA" in run]
+
+
+def test_the_wgmma_gemm_copies_by_tma_and_waits_once_a_step(kernels):
+    """ptxas would wait after each product, if it took the accumulators to be in use between them."""
     for key, code in instances(kernels, "linear_wgmma", 90):
-        products = [i for i, instruction in enumerate(code) if instruction.startswith("HGMMA")]
-        assert len(products) == 4, key
-        assert count(code[products[0] : products[-1]], r"WARPGROUP\.DEPBAR") == 0, key
-        assert count(code[: products[0]], r"FENCE\.VIEW\.ASYNC") == 1, key
+        assert runs_of_products(code) in ([4], [8]), key
+        assert count(code, "UTMALDG") > 0, key
+
+
+def test_wgmma_attention_waits_once_for_each_of_its_two_gemms(kernels):
+    for key, code in instances(kernels, "attention_wgmma", 90):
+        assert runs_of_products(code) in ([4, 4], [4, 8]), key
+        assert count(code, r"FENCE\.VIEW\.ASYNC") == 1, key
 
 
 @pytest.mark.parametrize(
-    "name", ["linear_tensor_core", "linear_split_k", "linear_wgmma", "partial_sums", "layer_norm_warp", "activation"]
+    "name", ["linear_tensor_core", "linear_split_k", "attention_wgmma", "partial_sums", "layer_norm_warp", "activation"]
 )
 def test_results_are_stored_128_bits_at_a_time(kernels, name):
     for key, code in instances(kernels, name, 90 if "wgmma" in name else 80):
         assert count(code, r"STG\..*128") == count(code, r"STG?\.") > 0, key
+
+
+def test_the_wgmma_gemm_stores_results_128_bits_at_a_time_and_partial_sums_64(kernels):
+    for key, code in instances(kernels, "linear_wgmma", 90):
+        results, partial_sums = count(code, r"STG\..*128"), count(code, r"STG\..*64")
+        assert results > partial_sums, key
+        assert results + partial_sums == count(code, r"STG?\."), key
 
 
 def test_six_slices_of_partial_sums_are_loaded_before_any_is_added(kernels):
