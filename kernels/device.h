@@ -28,6 +28,7 @@ struct DeviceInfo {
   int index = 0;               // This and the rest are CUDA only.
   int compute_capability = 0;  // 90 for 9.0.
   int multiprocessors = 0;
+  int cuda_version = 0;  // The older of the driver's and the runtime's: 12030 for 12.3.
   bool has_dependent_launch = false;
   bool has_wgmma = false;  // Compute capability 9.0, and code that was compiled for sm_90a.
   bool emulated = false;   // If so, no time taken on it means anything.

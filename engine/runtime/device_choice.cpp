@@ -30,8 +30,10 @@ ChosenDevice choose_device(const DeviceChoice& choice, int threads) {
 }
 
 // The emulator's small GPU can play PDL, but does only if asked, so that its default plan is a real 8.6's.
+// CUDA graphs can hold it from CUDA 12.3 on.
 KernelOptions kernel_options_for(Pdl pdl, const DeviceInfo& device) {
-  if (pdl == Pdl::kAuto) return {.overlaps = device.has_dependent_launch && device.compute_capability >= 90};
+  if (pdl == Pdl::kAuto)
+    return {.overlaps = device.has_dependent_launch && device.compute_capability >= 90 && device.cuda_version >= 12030};
   if (pdl == Pdl::kOn) check_dependent_launch(device);
   return {.overlaps = pdl == Pdl::kOn};
 }

@@ -1,8 +1,7 @@
 // y = softmax(scale * q · kᵀ) · v, on Hopper's tensor cores
 // Mapping:  a block is one warpgroup with 64 queries. It passes over the keys a tile at a time, with the next on its
-// way
-//           to shared memory. wgmma reads q, k and v from there, and the weights from the registers in which the scores
-//           came out. A multiprocessor holds several blocks, and one's softmax overlaps another's products.
+//           way to shared memory. wgmma reads q, k and v from there, and the weights from the registers in which the
+//           scores came out. A multiprocessor holds several blocks, and one's softmax overlaps another's products.
 // Layout:   fp16 or bf16, with every head on 16 bytes. A head is filled out with zeros to 64 columns. The copies are
 //           cp.async's, since TMA could not put zeros past the end of a sequence.
 // Numerics: scores, softmax and sums are fp32. The weights are rounded to 16 bits for the second product.

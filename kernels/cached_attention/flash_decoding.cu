@@ -22,7 +22,7 @@ template <typename T, int kHead, bool kHasOwners>
 __global__ void __launch_bounds__(key_sweep::kThreads, 1)
     cached_attention_flash_decoding(CachedAttention op, key_sweep::Partial<kHead>* partials, Overlap overlap) {
   const key_sweep::Column column = key_sweep::sweep<T, kHead, kKeysInFlightForPart, kHasOwners>(
-      op, key_sweep::head_of_block(op), blockIdx.y, gridDim.y, overlap);
+      op, key_sweep::head_of_block(op, overlap), blockIdx.y, gridDim.y, overlap);
   key_sweep::Partial<kHead>& partial = partials[int64_t{blockIdx.x} * gridDim.y + blockIdx.y];
   if (threadIdx.x < kHead) partial.output[threadIdx.x] = column.output;
   if (threadIdx.x == 0) {

@@ -24,8 +24,10 @@ void with_head(const CachedAttention& op, const Action& action) {
   });
 }
 
-// Before the wait for the kernel ahead, L1 may still hold an earlier step's position, so it is read from L2.
-__device__ __forceinline__ CachedAttention::Head head_of_block(const CachedAttention& op) {
+// Self-attention's position and cache are from earlier steps, and may be read while the kernel ahead still runs: from
+// L2, since L1 may hold an older copy. That kernel may be the one that fills cross-attention's cache.
+__device__ __forceinline__ CachedAttention::Head head_of_block(const CachedAttention& op, Overlap overlap) {
+  if (!op.k) wait_for_earlier_kernel(overlap);
   CachedAttention::Head head = op.head(blockIdx.x);
   head.position = __ldcg(op.positions.row<int32_t>(head.sequence));
   return head;
@@ -159,7 +161,6 @@ struct Team {
 // Appends the new key and value, and attends to the keys that fall to this block, which is number `part` of the head's
 // `parts`. Keys go round the teams of all those blocks, so the shares are even at any position. Thread c, if that is
 // less than kHead, gets column c.
-// The position and the cache are from earlier steps, so the first keys are fetched while the kernel ahead still runs.
 template <typename T, int kHead, int kKeysInFlight, bool kHasOwners>
 __device__ __forceinline__ Column sweep(const CachedAttention& op, const CachedAttention::Head& head, int part,
                                         int parts, Overlap overlap) {
@@ -175,7 +176,7 @@ __device__ __forceinline__ Column sweep(const CachedAttention& op, const CachedA
                      op.cache.stride, has_columns ? last_stored : -1, head.sequence};
   const bool appends = op.k && number == head.position % teams;
   team.fetch(op, head.position, lane, number, teams);
-  wait_for_earlier_kernel(overlap);
+  if (op.k) wait_for_earlier_kernel(overlap);
 
   const auto load = [&](const Operand& matrix) {
     return has_columns ? load_pack<T>(matrix, head.sequence, head.column + column) : Pack<T>{};

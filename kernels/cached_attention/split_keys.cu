@@ -15,7 +15,7 @@ constexpr int kKeysInFlightForWholeHead = 8;
 template <typename T, int kHead, bool kHasOwners>
 __global__ void __launch_bounds__(key_sweep::kThreads, 1)
     cached_attention_split_keys(CachedAttention op, Overlap overlap) {
-  const CachedAttention::Head head = key_sweep::head_of_block(op);
+  const CachedAttention::Head head = key_sweep::head_of_block(op, overlap);
   const key_sweep::Column column =
       key_sweep::sweep<T, kHead, kKeysInFlightForWholeHead, kHasOwners>(op, head, 0, 1, overlap);
   if (const int c = threadIdx.x; c < op.head_size())

@@ -29,7 +29,8 @@ void allow_shared_memory(const void* kernel, int device, size_t bytes) {
 // A multiprocessor can divide its memory anew only while it is idle. If a small kernel held all of it as L1, the GEMM
 // that starts beside it would crowd onto the others. A large kernel needs that L1 for its loads in flight.
 bool makes_room(const LaunchShape& shape, const DeviceInfo& device) {
-  return shape.precedes_gemm && int64_t{shape.grid.x} * shape.grid.y * shape.grid.z <= 4 * device.multiprocessors;
+  return shape.precedes_gemm && device.cuda_version >= 12060 &&
+         int64_t{shape.grid.x} * shape.grid.y * shape.grid.z <= 4 * device.multiprocessors;
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ class EarlierKernel {
 void hide_unless_settled(const Op& op, const Operand& operand, EarlierKernel& earlier) {
   std::vector<Operand> settled;
   if (const Attention* attention = attention_in(op)) settled = {attention->starts, attention->key_starts};
-  if (const auto* cached = std::get_if<CachedAttention>(&op))
+  if (const auto* cached = std::get_if<CachedAttention>(&op); cached && cached->k)
     settled = {cached->positions, cached->owners, cached->cache};
   if (std::ranges::none_of(settled, [&](const Operand& one) { return one.data == operand.data; }))
     earlier.hide(operand);
@@ -83,10 +83,11 @@ TEST_F(Overlap, NoKernelTouchesAnActivationBeforeItsWait) {
        {op_at("activation", "3x40+gelu+bias"), op_at("attention", "2x19x2x64+masked"),
         op_at("attention", "2x37x1x64+masked"), op_at("cache_write", "2x9x2x64"), op_at("embedding", "5x40x30+norm"),
         op_at("gather", "5x40"), op_at("linear", "1x72x40"), op_at("cached_attention", "2x9x2x64"),
-        op_at("choose", "2x40"), op_at("choose", "2x40+sample"), op_at("conv_block", "2x6x6"),
-        op_at("layer_norm", "5x40+residual"), op_at("linear", "3x72x40+gelu+residual"), op_at("linear", "9x1600x8"),
-        op_at("linear", "65x136x8+residual"), op_at("linear_norm", "5x264x16+add+residual"),
-        op_at("linear_softmax", "9x16x10"), op_at("norm_linear", "3x72x40+add+residual")})
+        op_at("cached_attention", "2x9x2x64+cross"), op_at("choose", "2x40"), op_at("choose", "2x40+sample"),
+        op_at("conv_block", "2x6x6"), op_at("layer_norm", "5x40+residual"), op_at("linear", "3x72x40+gelu+residual"),
+        op_at("linear", "9x1600x8"), op_at("linear", "65x136x8+residual"),
+        op_at("linear_norm", "5x264x16+add+residual"), op_at("linear_softmax", "9x16x10"),
+        op_at("norm_linear", "3x72x40+add+residual")})
     for (const Kernel& kernel : candidates_in(kernels_for(op, DeviceKind::kCuda), op, device->info()))
       EXPECT_EQ(fault_of(op, kernel), std::nullopt) << name_of(op) << "=" << kernel.label();
 }

@@ -164,15 +164,18 @@ TEST_F(DefaultPlan, TakesTheCommandsWordsForKernelsAndTuning) {
 }
 
 TEST(Pdl, IsTheLibrariesDefaultWhereTheGpuAndTheBuildHaveIt) {
-  const auto overlaps = [](const char* pdl, int compute_capability, bool has_it) {
-    const DeviceInfo gpu{
-        .kind = DeviceKind::kCuda, .compute_capability = compute_capability, .has_dependent_launch = has_it};
+  const auto overlaps = [](const char* pdl, int compute_capability, bool has_it, int cuda_version = 12030) {
+    const DeviceInfo gpu{.kind = DeviceKind::kCuda,
+                         .compute_capability = compute_capability,
+                         .cuda_version = cuda_version,
+                         .has_dependent_launch = has_it};
     return model_options_for({.pdl = pdl}, gpu).kernel_options.overlaps;
   };
   EXPECT_EQ(v1::LoadOptions().pdl, "auto");
   EXPECT_TRUE(overlaps("auto", 90, true));
   EXPECT_TRUE(overlaps("auto", 120, true));
   EXPECT_FALSE(overlaps("off", 90, true));
+  EXPECT_FALSE(overlaps("auto", 90, true, 12020));
   EXPECT_FALSE(overlaps("auto", 80, false));
   EXPECT_FALSE(overlaps("auto", 90, false));  // A build for an earlier GPU.
   EXPECT_THAT(error_of([&] { overlaps("on", 90, false); }), HasSubstr("and a build for it"));

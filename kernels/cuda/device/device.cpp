@@ -99,6 +99,7 @@ class CudaDevice final : public Device {
   explicit CudaDevice(int index) : info_(describe_gpu(index)) {
     select_device(index);
     const cudaFuncAttributes code = require_code_for(info_);
+    info_.cuda_version = std::min(driver_version(), CUDART_VERSION);
     // Older code has no instruction to wait with, and would race. The emulator's own small GPU has one.
     info_.has_dependent_launch = code.ptxVersion >= (info_.emulated ? 80 : 90);
     info_.has_wgmma = code.maxThreadsPerBlock == kWarpgroupSize;
