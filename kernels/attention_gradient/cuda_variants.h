@@ -4,8 +4,8 @@
 
 namespace floorline::cuda {
 
-// What the first of a variant's three kernels leaves in the workspace, for each query and head.
-struct QueryStatistics {
+// What the first of a variant's kernels leaves in the workspace, for each query and head. One cp.async moves it.
+struct alignas(16) QueryStatistics {
   float largest_score;
   float inverse_total;  // Of the softmax, or 0 if the query sees no key.
   float mean_slope;     // Σ p dp

@@ -15,16 +15,18 @@ namespace floorline::cuda {
 
 enum class Sweep { kStatistics, kQueries, kKeys };
 
+inline dim3 sweep_grid(const AttentionGradient& op, Sweep sweep, int tokens_per_block) {
+  const Attention& forward = op.forward;
+  const int longest = sweep == Sweep::kKeys ? forward.most_keys() : forward.longest;
+  return dim3(ceil_div(longest, tokens_per_block) * forward.heads * forward.sequences());
+}
+
 // Launches each in turn: for_each_sweep(op, tokens_per_block, [&]<Sweep kSweep>(dim3 grid) { ... });
 template <typename Launch>
 void for_each_sweep(const AttentionGradient& op, int tokens_per_block, const Launch& launch_one) {
-  const Attention& forward = op.forward;
-  const auto grid = [&](int longest) {
-    return dim3(ceil_div(longest, tokens_per_block) * forward.heads * forward.sequences());
-  };
-  launch_one.template operator()<Sweep::kStatistics>(grid(forward.longest));
-  launch_one.template operator()<Sweep::kQueries>(grid(forward.longest));
-  launch_one.template operator()<Sweep::kKeys>(grid(forward.most_keys()));
+  launch_one.template operator()<Sweep::kStatistics>(sweep_grid(op, Sweep::kStatistics, tokens_per_block));
+  launch_one.template operator()<Sweep::kQueries>(sweep_grid(op, Sweep::kQueries, tokens_per_block));
+  launch_one.template operator()<Sweep::kKeys>(sweep_grid(op, Sweep::kKeys, tokens_per_block));
 }
 
 // A query's statistics over the keys that one thread has met so far.
@@ -105,11 +107,12 @@ struct SweepWork {
     }
   }
 
-  // Every one of the kThreads that have met the query's keys must call.
+  // Every one of the kThreads that have met the query's keys must call, and gets them too.
   template <int kThreads>
-  __device__ __forceinline__ void store_statistics(int query, RunningStatistics running) const {
+  __device__ __forceinline__ QueryStatistics store_statistics(int query, RunningStatistics running) const {
     const QueryStatistics combined = running.combined_over<kThreads>();
     if (query < end && threadIdx.x % kThreads == 0) statistics_of(query) = combined;
+    return combined;
   }
 
   // `by_slopes` is dq or dk, and `by_weights` is dv.

@@ -16,8 +16,9 @@ struct SweepTiles {
 };
 
 template <typename T, Sweep kSweep>
-__global__ void attention_gradient_tiled(AttentionGradient op, QueryStatistics* statistics) {
+__global__ void attention_gradient_tiled(AttentionGradient op, QueryStatistics* statistics, Overlap overlap) {
   const SweepWork<kSweep> work(op, statistics, kProductRows);
+  wait_for_earlier_kernel(overlap);
   if (work.first >= work.end) return;
 
   SweepTiles& tiles = *dynamic_shared<SweepTiles>();
@@ -74,8 +75,8 @@ void launch_attention_gradient_tiled(const AttentionGradient& op, const LaunchCo
     for_each_sweep(op, kProductRows, [&]<Sweep kSweep>(dim3 grid) {
       const LaunchShape shape{
           .grid = grid, .block = dim3(kThreadsAcross, kThreadsDown), .shared_bytes = sizeof(SweepTiles)};
-      launch(attention_gradient_tiled<T, kSweep>, shape, context, op,
-             reinterpret_cast<QueryStatistics*>(context.workspace));
+      launch_dependent(attention_gradient_tiled<T, kSweep>, shape, context, op,
+                       reinterpret_cast<QueryStatistics*>(context.workspace));
     });
   });
 }

@@ -9,8 +9,9 @@ namespace floorline::cuda {
 namespace {
 
 template <typename T, Sweep kSweep>
-__global__ void attention_gradient_warp_per_token(AttentionGradient op, QueryStatistics* statistics) {
+__global__ void attention_gradient_warp_per_token(AttentionGradient op, QueryStatistics* statistics, Overlap overlap) {
   const SweepWork<kSweep> work(op, statistics, 1);
+  wait_for_earlier_kernel(overlap);
   if (work.first >= work.end) return;
 
   FL_SHARED(float[kWarpSize], weights);
@@ -61,8 +62,8 @@ void launch_attention_gradient_warp_per_token(const AttentionGradient& op, const
     for_each_sweep(op, 1, [&]<Sweep kSweep>(dim3 grid) {
       const LaunchShape shape{
           .grid = grid, .block = dim3(kWarpSize), .shared_bytes = 2 * sizeof(float) * op.forward.head_size()};
-      launch(attention_gradient_warp_per_token<T, kSweep>, shape, context, op,
-             reinterpret_cast<QueryStatistics*>(context.workspace));
+      launch_dependent(attention_gradient_warp_per_token<T, kSweep>, shape, context, op,
+                       reinterpret_cast<QueryStatistics*>(context.workspace));
     });
   });
 }
