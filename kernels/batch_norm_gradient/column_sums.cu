@@ -13,22 +13,22 @@ using namespace cuda;
 
 template <typename T>
 struct BatchNormTerms {
+  static constexpr int kColumns = 1;
   BatchNormGradient op;
 
-  __device__ void add(int64_t pixel, int channel, float (&sums)[2]) const {
+  __device__ std::array<float, 2> operator()(int64_t pixel, int channel) const {
     const int64_t image = pixel / op.pixels();
     const int column = pixel % op.pixels() * op.image.channels + channel;
     const float dy = load_element<T>(op.dy, image, column);
     const float scaled = dy * rsqrtf(load_element<T>(op.variance, 0, channel) + op.epsilon);
     store_element<T>(op.dx, image, column, scaled * load_element<T>(op.gamma, 0, channel));
-    sums[0] += scaled * (load_element<T>(op.x, image, column) - load_element<T>(op.mean, 0, channel));
-    sums[1] += dy;
+    return {scaled * (load_element<T>(op.x, image, column) - load_element<T>(op.mean, 0, channel)), dy};
   }
 };
 
 void launch_in_parts(const BatchNormGradient& op, const LaunchContext& context) {
   with_type(op.dx.dtype, [&]<typename T>() {
-    launch_column_sums(BatchNormTerms<T>{op}, op.terms(), {op.dgamma, op.dbeta}, context);
+    launch_column_sums(BatchNormTerms<T>{op}, op.terms(), std::array{op.dgamma, op.dbeta}, context);
   });
 }
 

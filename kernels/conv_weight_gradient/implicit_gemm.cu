@@ -23,7 +23,8 @@ __device__ __forceinline__ float window_element(const ConvWeightGradient& op, in
 }
 
 template <typename T>
-__global__ void conv_weight_gradient_implicit_gemm(ConvWeightGradient op, float* parts) {
+__global__ void conv_weight_gradient_implicit_gemm(ConvWeightGradient op, float* parts, Overlap overlap) {
+  wait_for_earlier_kernel(overlap);
   FL_SHARED(ProductTiles, tiles);
   const int filters = op.dweight.rows, first_filter = blockIdx.y * kProductRows,
             first_index = blockIdx.x * kProductColumns;
@@ -63,8 +64,8 @@ void launch_in_parts(const ConvWeightGradient& op, const LaunchContext& context)
                                        ceil_div(op.dweight.rows, kProductRows), parts_of_images(op)),
                           .block = dim3(kThreadsAcross, kThreadsDown)};
   with_type(op.x.dtype,
-            [&]<typename T>() { launch(conv_weight_gradient_implicit_gemm<T>, shape, context, op, parts); });
-  launch_add_parts(parts, parts_of_images(op), op.dweight, context);
+            [&]<typename T>() { launch_dependent(conv_weight_gradient_implicit_gemm<T>, shape, context, op, parts); });
+  launch_add_parts(parts_of_images(op), std::array{op.dweight}, context);
 }
 
 }  // namespace

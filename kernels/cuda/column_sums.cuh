@@ -1,69 +1,119 @@
 #pragma once
 
-// Sums down the columns of a tall matrix. Blocks sum some of the rows each, into the workspace, and a second kernel
-// adds their parts. There are no atomics, so the result never changes.
+// Sums down the columns of a tall matrix. A block takes a band of 16 columns, and has all of its rows in flight at
+// once. Where there are too many for that, blocks leave parts in the workspace, which are then summed in the same way.
+// There are no atomics, so the result never changes.
+//
+// The matrix is given as Terms. terms(row, column) is indexable, with Terms::kColumns neighbouring terms of the first
+// sum, then of the second, and so on.
 
 #include <algorithm>
+#include <array>
 
 #include "kernels/cuda/mapping.cuh"
+#include "kernels/cuda/reduce.cuh"
 
 namespace floorline::cuda {
 
 inline constexpr int kSummingWarps = 8;
+inline constexpr int kBandColumns = 16;
+inline constexpr int kTermsInFlight = 8;
 
-// Enough to fill a GPU at a width of 768, and each with a few rows for every warp.
-constexpr int summed_parts(int64_t rows) {
-  return static_cast<int>(std::min<int64_t>(ceil_div(rows, 4 * kSummingWarps), 64));
+// How many rows a block has in flight, if a thread reads `columns` of a row.
+constexpr int rows_summed_at_once(int columns) {
+  return kTermsInFlight * kSummingWarps * kWarpSize * columns / kBandColumns;
+}
+
+constexpr int summed_parts(int64_t rows, int columns = 1) {
+  return static_cast<int>(std::min<int64_t>(ceil_div(rows, rows_summed_at_once(columns)), rows_summed_at_once(1)));
 }
 
 constexpr size_t column_sums_bytes(int64_t rows, int64_t count) {
   return round_up(summed_parts(rows) * count * sizeof(float), kBufferAlignment);
 }
 
-// `parts` is [count][the sums' rows][their width].
-template <typename T>
-__global__ void add_parts(const T* parts, int count, Operand sums) {
-  const int64_t size = int64_t{sums.rows} * sums.width, index = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (index >= size) return;
-  T sum = 0;
-  for (int part = 0; part < count; ++part) sum += parts[part * size + index];
-  sums.row<T>(index / sums.width)[index % sums.width] = sum;
-}
+// The sums are fp32 and of one shape, with an element for each column. `parts` is [gridDim.y][kCount][columns].
+// Without the bound of 1, the compiler saves registers by waiting for each load before it starts the next.
+template <size_t kCount, typename Terms>
+__global__ void __launch_bounds__(kSummingWarps* kWarpSize, 1)
+    sum_columns(Terms terms, int64_t rows, std::array<Operand, kCount> sums, float* parts, Overlap overlap) {
+  constexpr int kColumns = Terms::kColumns, kValues = kCount * kColumns;
+  constexpr int kAcross = kBandColumns / kColumns, kDown = kSummingWarps * kWarpSize / kAcross;
+  FL_SHARED(float[kCount][kSummingWarps][kBandColumns], of_warp);
+  const int width = sums[0].rows * sums[0].width;
+  const int in_band = threadIdx.x % kAcross * kColumns, column = blockIdx.x * kBandColumns + in_band;
+  const int step = gridDim.y * kDown;
+  wait_for_earlier_kernel(overlap);
 
-inline void launch_add_parts(const float* parts, int count, const Operand& sums, const LaunchContext& context) {
-  constexpr int kThreads = 128;
-  launch(add_parts<float>, {.grid = dim3(ceil_div(int64_t{sums.rows} * sums.width, kThreads)), .block = dim3(kThreads)},
-         context, parts, count, sums);
-}
-
-// A lane has a column, so a warp reads along a row. `parts` is [kCount][gridDim.y][width].
-template <int kCount, typename Terms>
-__global__ void sum_columns_in_parts(Terms terms, int64_t rows, int width, float* parts) {
-  FL_SHARED(float[kCount][kSummingWarps][kWarpSize], of_warp);
-  const int column = blockIdx.x * kWarpSize + threadIdx.x;
-  float sums[kCount] = {};
-  for (int64_t row = blockIdx.y * kSummingWarps + threadIdx.y; row < rows && column < width;
-       row += gridDim.y * kSummingWarps)
-    terms.add(row, column, sums);
-  for (int i = 0; i < kCount; ++i) of_warp[i][threadIdx.y][threadIdx.x] = sums[i];
+  float values[kValues] = {};
+  for (int64_t row = blockIdx.y * kDown + threadIdx.x / kAcross; row < rows && column < width;) {
+    decltype(terms(row, column)) loaded[kTermsInFlight] = {};
+#pragma unroll
+    for (int i = 0; i < kTermsInFlight; ++i, row += step)
+      if (row < rows) loaded[i] = terms(row, column);
+#pragma unroll
+    for (const auto& term : loaded)
+      for (int v = 0; v < kValues; ++v) values[v] += term[v];
+  }
+#pragma unroll
+  for (int v = 0; v < kValues; ++v) {
+    for (int distance = kAcross; distance < kWarpSize; distance *= 2)
+      values[v] += __shfl_xor_sync(kAllLanes, values[v], distance);
+    if (threadIdx.x % kWarpSize < kAcross)
+      of_warp[v / kColumns][threadIdx.x / kWarpSize][in_band + v % kColumns] = values[v];
+  }
   __syncthreads();
 
-  if (threadIdx.y >= kCount || column >= width) return;
-  float sum = 0;
-  for (const auto& lanes : of_warp[threadIdx.y]) sum += lanes[threadIdx.x];
-  parts[(int64_t{threadIdx.y} * gridDim.y + blockIdx.y) * width + column] = sum;
+  const int own = blockIdx.x * kBandColumns + threadIdx.x;
+  if (threadIdx.x >= kBandColumns || own >= width) return;
+#pragma unroll
+  for (size_t i = 0; i < kCount; ++i) {
+    float sum = 0;
+    for (const auto& band : of_warp[i]) sum += band[threadIdx.x];
+    if (gridDim.y > 1) {
+      parts[(blockIdx.y * kCount + i) * width + own] = sum;
+    } else {
+      store_element<float>(sums[i], own / sums[i].width, own % sums[i].width, sum);
+    }
+  }
 }
 
-// terms.add(row, column, sums) adds one row's term to each of the sums, which are [1, width] and fp32. It takes the
-// first column_sums_bytes(rows, kCount * width) of the workspace.
-template <int kCount, typename Terms>
-void launch_column_sums(const Terms& terms, int64_t rows, const Operand (&sums)[kCount], const LaunchContext& context) {
-  auto* const parts = reinterpret_cast<float*>(context.workspace);
-  const int width = sums[0].width, count = summed_parts(rows);
-  launch(sum_columns_in_parts<kCount, Terms>,
-         {.grid = dim3(ceil_div(width, kWarpSize), count), .block = dim3(kWarpSize, kSummingWarps)}, context, terms,
-         rows, width, parts);
-  for (int i = 0; i < kCount; ++i) launch_add_parts(parts + int64_t{i} * count * width, count, sums[i], context);
+template <size_t kCount, typename Terms>
+void launch_sum_columns(const Terms& terms, int64_t rows, int part_count, const std::array<Operand, kCount>& sums,
+                        const LaunchContext& context) {
+  const LaunchShape shape{.grid = dim3(ceil_div(sums[0].rows * sums[0].width, kBandColumns), part_count),
+                          .block = dim3(kSummingWarps * kWarpSize)};
+  launch_dependent(sum_columns<kCount, Terms>, shape, context, terms, rows, sums,
+                   reinterpret_cast<float*>(context.workspace));
+}
+
+template <size_t kCount>
+struct PartTerms {
+  static constexpr int kColumns = 1;
+  const float* parts;
+  int width;
+
+  __device__ std::array<float, kCount> operator()(int64_t part, int column) const {
+    std::array<float, kCount> terms;
+    for (size_t i = 0; i < kCount; ++i) terms[i] = parts[(part * kCount + i) * width + column];
+    return terms;
+  }
+};
+
+// The workspace starts with the parts: [part_count][kCount][a sum's rows][its width].
+template <size_t kCount>
+void launch_add_parts(int part_count, const std::array<Operand, kCount>& sums, const LaunchContext& context) {
+  const PartTerms<kCount> terms{reinterpret_cast<const float*>(context.workspace), sums[0].rows * sums[0].width};
+  launch_sum_columns(terms, part_count, 1, sums, context);
+}
+
+// The sums are [1, width]. It takes the first column_sums_bytes(rows, kCount * width) of the workspace.
+template <size_t kCount, typename Terms>
+void launch_column_sums(const Terms& terms, int64_t rows, const std::array<Operand, kCount>& sums,
+                        const LaunchContext& context) {
+  const int part_count = summed_parts(rows, Terms::kColumns);
+  launch_sum_columns(terms, rows, part_count, sums, context);
+  if (part_count > 1) launch_add_parts(part_count, sums, context);
 }
 
 }  // namespace floorline::cuda

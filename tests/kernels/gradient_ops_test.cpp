@@ -76,11 +76,12 @@ TEST_P(TrainingOps, LinearWeightGradient) {
 }
 
 TEST_P(TrainingOps, BiasGradient) {
-  check_shapes(BiasGradient{}, {"1x1x1", "5x1x77", "131x1x40", "3x35x7", "70x31x2"});
+  check_shapes(BiasGradient{},
+               {"1x1x1", "5x1x77", "131x1x40", "3x35x7", "70x31x2", "1030x1x20", "3x6x8", "3x5x8", "130x130x1"});
 }
 
 TEST_P(TrainingOps, ScatterAdd) {
-  check_shapes(ScatterAdd{}, {"1x1x1", "70x24x2", "9x300x37+add", "75x7x90"});
+  check_shapes(ScatterAdd{}, {"1x1x1", "70x24x2", "9x300x37+add", "75x7x90", "300x8x3"});
   for (const DType dtype : activation_types()) {
     const Operand x = matrix(dtype, 40, 19), y = matrix(dtype, 7, 19);
     check_variants(

@@ -464,6 +464,7 @@ TEST_P(EveryVariant, OfLayerNormGradient) {
       check(c, dtype);
     }
     check({"several parts", 150, 20, 2}, dtype);
+    check({"several rows for a warp", 2051, 8, 2}, dtype);
   }
 }
 
