@@ -44,7 +44,7 @@ __device__ __forceinline__ void add_rows(float (&sums)[kPackSize<T>], const Oper
 }
 
 template <typename T, typename Y>
-__global__ void __launch_bounds__(kScatterThreads) scatter_add_first_of_each(ScatterAdd op, Overlap overlap) {
+__global__ void __launch_bounds__(kScatterThreads, 4) scatter_add_first_of_each(ScatterAdd op, Overlap overlap) {
   constexpr int kColumns = kWarpSize * kPackSize<T>;
   FL_SHARED(float[kScatterWarps][kColumns], of_warp);
   const int thread = threadIdx.x, lane = thread % kWarpSize, warp = thread / kWarpSize;
