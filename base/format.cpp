@@ -48,8 +48,14 @@ std::string as_python_prints(double number) {
 }
 
 std::string short_kernel_name(std::string_view name) {
-  constexpr std::array<std::string_view, 5> kNoise{
-      "(anonymous namespace)::", "floorline::cuda::", "floorline::", "at::native::", "void "};
+  // Nsight Compute cuts an outer namespace off together with the bracket of "<unnamed>".
+  constexpr std::array<std::string_view, 7> kNoise{"(anonymous namespace)::",
+                                                   "<unnamed>::",
+                                                   "unnamed>::",
+                                                   "floorline::cuda::",
+                                                   "floorline::",
+                                                   "at::native::",
+                                                   "void "};
   std::string kept;
   for (int depth = 0; !name.empty();) {
     const auto* noise = std::ranges::find_if(kNoise, [&](std::string_view text) { return name.starts_with(text); });

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <iterator>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -27,29 +26,34 @@ void allow_shared_memory(const void* kernel, int device, size_t bytes) {
 }
 
 // A multiprocessor can divide its memory anew only while it is idle. If a small kernel held all of it as L1, the GEMM
-// that starts beside it would crowd onto the others. A large kernel needs that L1 for its loads in flight.
-bool makes_room(const LaunchShape& shape, const DeviceInfo& device) {
-  return shape.precedes_gemm && device.cuda_version >= 12060 &&
-         int64_t{shape.grid.x} * shape.grid.y * shape.grid.z <= 4 * device.multiprocessors;
+// that starts beside it would crowd onto the others. A large one needs that L1 for its loads in flight. The launch
+// attribute for this is only for streams, and not for graphs.
+void hint_at_shared_memory(const void* kernel, const LaunchShape& shape, const DeviceInfo& device) {
+  const bool is_small = int64_t{shape.grid.x} * shape.grid.y * shape.grid.z <= int64_t{4} * device.multiprocessors;
+  const int carveout = is_small && shape.starts_early ? cudaSharedmemCarveoutMaxShared : cudaSharedmemCarveoutDefault;
+
+  static std::mutex mutex;
+  static std::map<std::pair<const void*, int>, int> hints;
+  const std::scoped_lock lock(mutex);
+  int& hinted = hints.try_emplace({kernel, device.index}, cudaSharedmemCarveoutDefault).first->second;
+  if (std::exchange(hinted, carveout) != carveout)
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, carveout),
+          "dividing a kernel's memory between L1 and shared memory");
 }
 
 }  // namespace
 
 cudaLaunchConfig_t configure_launch(const void* kernel, const LaunchShape& shape, const LaunchContext& context) {
   if (shape.shared_bytes > 0) allow_shared_memory(kernel, context.device.index, shape.shared_bytes);
-  static cudaLaunchAttribute attributes[] = {
-      {.id = cudaLaunchAttributeProgrammaticStreamSerialization, .val = {.programmaticStreamSerializationAllowed = 1}},
-#if CUDART_VERSION >= 12060
-      {.id = cudaLaunchAttributePreferredSharedMemoryCarveout, .val = {.sharedMemCarveout = 100}},
-#endif
-  };
-  const unsigned count = !shape.starts_early ? 0 : makes_room(shape, context.device) ? std::size(attributes) : 1;
+  if (shape.precedes_gemm) hint_at_shared_memory(kernel, shape, context.device);
+  static cudaLaunchAttribute early_start{.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                                         .val = {.programmaticStreamSerializationAllowed = 1}};
   return {.gridDim = shape.grid,
           .blockDim = shape.block,
           .dynamicSmemBytes = shape.shared_bytes,
           .stream = static_cast<cudaStream_t>(context.stream),
-          .attrs = attributes,
-          .numAttrs = count};
+          .attrs = &early_start,
+          .numAttrs = shape.starts_early ? 1U : 0U};
 }
 
 }  // namespace floorline::cuda

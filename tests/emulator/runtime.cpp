@@ -14,7 +14,6 @@
 namespace floorline::emulator {
 namespace {
 
-constexpr int kCarveoutHint = 14;  // cudaLaunchAttributePreferredSharedMemoryCarveout, which early CUDA 12 lacks.
 cudaError_t check_size(std::string_view what, dim3 size, dim3 limit) {
   if (size.x - 1 < limit.x && size.y - 1 < limit.y && size.z - 1 < limit.z) return cudaSuccess;
   return refuse(cudaErrorInvalidConfiguration, "{}: expected 1x1x1 to {}x{}x{}, found {}x{}x{}", what, limit.x, limit.y,
@@ -36,14 +35,9 @@ cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* kernel, s
     return refuse(cudaErrorInvalidValue, "dynamic shared memory: expected at most {} bytes, found {}", allowed,
                   config.dynamicSmemBytes);
 
-  bool starts_early = false;
-  for (const cudaLaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
-    if (attribute.id == cudaLaunchAttributeProgrammaticStreamSerialization) {
-      starts_early = true;
-    } else if (attribute.id != kCarveoutHint) {
-      return refuse(cudaErrorNotSupported, "that launch attribute is not modelled");
-    }
-  }
+  const bool starts_early = config.numAttrs > 0;
+  if (config.numAttrs > 1 || (starts_early && config.attrs->id != cudaLaunchAttributeProgrammaticStreamSerialization))
+    return refuse(cudaErrorNotSupported, "that launch attribute is not modelled");
 
   Grid grid{.blocks = config.gridDim,
             .threads = config.blockDim,
@@ -119,6 +113,7 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*
 }
 
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
+  if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) return cudaSuccess;  // A hint, about speed alone.
   if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize)
     return refuse(cudaErrorNotSupported, "that attribute is not modelled");
   if (static_cast<size_t>(value) > machine().most_shared_bytes)

@@ -1,5 +1,7 @@
 #include "tests/kernels/op_test.h"
 
+#include <cstdlib>
+
 #include "kernels/cpu/targets.h"
 #include "tests/kernels/shapes.h"
 
@@ -34,6 +36,7 @@ void OpTest::check_variants(const Op& shapes, const ReferenceCheck::Adjust& adju
 
   ReferenceCheck reference_check(shapes, adjust ? adjust : [](const Op&) {});
   for (const Kernel& kernel : candidates_in(table, shapes, device->info())) {
+    if (kernel.origin == Origin::kLibrary && std::getenv("FLOORLINE_TEST_RACECHECK")) continue;  // It crashes cuBLASLt.
     const auto run = [&] {
       EXPECT_EQ(reference_check.run(kernel, *device).fault, std::nullopt) << kernel.label() << ": " << describe(shapes);
     };

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -181,6 +182,14 @@ def test_ncus_metrics_are_read_back_into_the_table(emulated, install, tmp_path):
     assert row["ncu"] == pytest.approx({"compute": 23.59, "dram": 0.74, "occupancy": 15.53})
     assert by_name(profile["layers"])[profile["ncu"]["layer"]]["ncu"] == row["ncu"]
     assert "406.2  24%    1%" in text
+
+
+def test_ncus_name_for_a_kernel_in_an_unnamed_namespace_is_shortened(emulated, install, tmp_path):
+    install("ncu")
+    name = "void unnamed>::linear_skinny<__half, 4, 0>(Linear, LayerNorm, unnamed>::Share, Overlap)"
+    sample = public_data("traces/ncu-sm100-gemm.csv").read_text()
+    (tmp_path / "metrics.csv").write_text(re.sub(r"cutlass3x\w+", name, sample))
+    assert "\nlinear_skinny<__half, 4, 0>  " in emulated.text("profile", TINY_BERT, "--ncu", "intermediate.dense")
 
 
 def test_the_real_ncu_prints_what_is_read(emulated, tmp_path):

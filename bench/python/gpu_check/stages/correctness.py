@@ -37,7 +37,7 @@ OWN_KERNELS = {
 
 def in_shards(step: Step, count: int, host: Host) -> list[Step]:
     def shard(index: int, total: int) -> dict[str, str]:
-        return {"GTEST_SHARD_INDEX": str(index), "GTEST_TOTAL_SHARDS": str(total)}
+        return {**step.variables, "GTEST_SHARD_INDEX": str(index), "GTEST_TOTAL_SHARDS": str(total)}
 
     if host.is_rehearsal:
         return [replace(step, variables=shard(0, REHEARSED_SHARE))]
@@ -110,7 +110,9 @@ def sanitizer(host: Host) -> list[Step]:
         *in_shards(under("memcheck", "variants", variants), 1, host),
         *in_shards(under("memcheck", "models", models), 1, host),
         *in_shards(under("synccheck", "variants", variants), 1, host),
-        *in_shards(under("racecheck", "variants", variants), 3, host),
+        *in_shards(
+            replace(under("racecheck", "variants", variants), variables={"FLOORLINE_TEST_RACECHECK": "1"}), 3, host
+        ),
     ]
     own = ["--dtype", "fp16", "--kernels", "own", "--launch", "stream", *UNTUNED, *ONCE]
     for name, arguments in {
