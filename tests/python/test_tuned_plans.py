@@ -47,7 +47,7 @@ def test_pdl_is_refused_where_the_gpu_lacks_it(emulated, command):
 
 
 def test_times_without_pdl_choose_only_for_plans_without_it(emulated, tmp_path):
-    work = ["linear", "--shape", "16x64x64", "--dtype", "fp16"]
+    work = ["linear", "--shape", "32x64x64", "--dtype", "fp16"]
     env = tuned_as_if(emulated, tmp_path, *work, "--pdl", "off", fastest=["wgmma"], gpu="h100")
 
     def chosen(*arguments):
@@ -94,7 +94,7 @@ def test_a_norm_joins_the_product_with_which_it_saves_more(emulated, tmp_path, n
         ("fp32", 1, "matrix_vector", None),
         ("fp16", 1, "skinny", "linear_norm"),
         ("fp16", 1, "skinny", "norm_linear"),
-        ("fp16", 1, "wgmma", None),
+        ("fp16", 5, "wgmma", "linear_norm"),
         ("fp16", 5, "split_k", "linear_norm"),
     ],
 )
