@@ -26,8 +26,7 @@ void allow_shared_memory(const void* kernel, int device, size_t bytes) {
 }
 
 // A multiprocessor can divide its memory anew only while it is idle. If a small kernel held all of it as L1, the GEMM
-// that starts beside it would crowd onto the others. A large one needs that L1 for its loads in flight. The launch
-// attribute for this is only for streams, and not for graphs.
+// that starts beside it would crowd onto the others. A large one needs that L1 for its loads in flight.
 void hint_at_shared_memory(const void* kernel, const LaunchShape& shape, const DeviceInfo& device) {
   const bool is_small = int64_t{shape.grid.x} * shape.grid.y * shape.grid.z <= int64_t{4} * device.multiprocessors;
   const int carveout = is_small && shape.starts_early ? cudaSharedmemCarveoutMaxShared : cudaSharedmemCarveoutDefault;

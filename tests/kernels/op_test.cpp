@@ -36,7 +36,7 @@ void OpTest::check_variants(const Op& shapes, const ReferenceCheck::Adjust& adju
 
   ReferenceCheck reference_check(shapes, adjust ? adjust : [](const Op&) {});
   for (const Kernel& kernel : candidates_in(table, shapes, device->info())) {
-    if (kernel.origin == Origin::kLibrary && std::getenv("FLOORLINE_TEST_RACECHECK")) continue;  // It crashes cuBLASLt.
+    if (crashes_racecheck(kernel)) continue;
     const auto run = [&] {
       EXPECT_EQ(reference_check.run(kernel, *device).fault, std::nullopt) << kernel.label() << ": " << describe(shapes);
     };
@@ -51,6 +51,10 @@ std::span<const DType> OpTest::activation_types() const {
 
 void OpTest::TearDown() {
   for (const auto& [variant, count] : cases_run_) EXPECT_GT(count, 0) << variant << " has no case: add one";
+}
+
+bool crashes_racecheck(const Kernel& kernel) {
+  return kernel.origin == Origin::kLibrary && std::getenv("FLOORLINE_TEST_RACECHECK");
 }
 
 void transform(const Operand& operand, const std::function<double(int, int, double)>& change) {

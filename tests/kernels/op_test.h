@@ -26,6 +26,9 @@ class OpTest : public DeviceTest {
   std::map<std::string_view, int> cases_run_;
 };
 
+// True of cuBLASLt's and cuDNN's variants, and only in gpu-check's run under compute-sanitizer's racecheck.
+bool crashes_racecheck(const Kernel& kernel);
+
 // Replaces each element of an operand in host memory.
 void transform(const Operand& operand, const std::function<double(int row, int column, double value)>& change);
 
