@@ -16,7 +16,6 @@ from gpu_check.tuning_tables import tuning_tables
 
 PAGE, TABLES = Path("docs/performance.md"), Path("kernels/workbench/tables")
 HEADING = "\n## Measured on a GPU\n"
-NO_GPU_YET = re.compile(r"\*\*No GPU has been measured\.\*\*.*?\n\n", re.DOTALL)
 
 
 def with_section(page: str, new: str) -> str:
@@ -25,7 +24,7 @@ def with_section(page: str, new: str) -> str:
     if not heading:
         raise CheckError(f"{PAGE} has no heading {HEADING.strip()}.")
     body, next_heading, after = rest.partition("\n## ")
-    introduction, *gpus = re.split(r"^(?=### )", NO_GPU_YET.sub("", body), flags=re.MULTILINE)
+    introduction, *gpus = re.split(r"^(?=### )", body, flags=re.MULTILINE)
     by_title = {each.partition("\n")[0]: each.rstrip() + "\n" for each in [*gpus, new]}
     return before + heading + "\n".join([introduction.rstrip() + "\n", *by_title.values()]) + next_heading + after
 

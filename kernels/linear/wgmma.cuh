@@ -1,62 +1,13 @@
 #pragma once
 
-// The warp-specialised GEMM of wgmma.cu. One thread has TMA fill a ring of stages, and warpgroups multiply
-// them with wgmma. They meet only at each stage's two barriers, so the copies run on into the next tile of y.
+// The warp-specialised GEMM of wgmma.cu. One thread has TMA fill a ring of stages, and warpgroups multiply them with
+// wgmma. They meet only at each stage's two barriers, so the copies run on into the next tile of y.
 
 #include "kernels/activation/function.cuh"
-#include "kernels/cuda/pack.cuh"
 #include "kernels/cuda/reduce.cuh"
-#include "kernels/cuda/slab.cuh"
-#include "kernels/cuda/tma.cuh"
-#include "kernels/linear/partial_sums.h"
+#include "kernels/linear/wgmma_sums.cuh"
 
 namespace floorline::cuda::specialized {
-
-inline constexpr int kWarpRows = 16;
-inline constexpr int kWarpsInGroup = kWarpgroupSize / kWarpSize;
-
-// A warpgroup has a whole tile. With 128 rows there are two, which play ping-pong: while one multiplies, the other
-// finishes its last tile.
-template <int kTileRows, int kTileColumns, int kDepth, int kStageCount>
-struct Tile {
-  static constexpr int kRows = kTileRows, kColumns = kTileColumns, kStepDepth = kDepth, kStages = kStageCount;
-  static constexpr int kSlabs = kStepDepth / kSlabColumns;
-  static constexpr int kBands = kRows / kWgmmaRows;
-  static constexpr int kGroups = kBands, kWarps = kGroups * kWarpsInGroup;
-  static constexpr int kStripColumns = kColumns % 32 == 0 ? 32 : 48;
-
-  // Two warpgroups need the copying warp's registers, and only a whole warpgroup can give them up.
-  static constexpr int kThreads = kGroups * kWarpgroupSize + (kGroups > 1 ? kWarpgroupSize : kWarpSize);
-};
-
-template <typename T, typename Size>
-struct Shared {
-  struct Stage {
-    Slab<T, Size::kRows> x[Size::kSlabs];
-    Slab<T, Size::kColumns> weight[Size::kSlabs];
-  };
-  struct OfWarp {
-    T strip[kWarpRows][Size::kStripColumns + kPackSize<T>];  // The spare pack spreads 8 rows over the banks.
-    T bias[Size::kColumns];
-  };
-
-  Stage stages[Size::kStages];
-  OfWarp of_warps[Size::kWarps];
-  Barrier filled[Size::kStages], emptied[Size::kStages], turns[Size::kGroups];
-};
-
-// With partial sums, blockIdx.y is a slice of the depth, and another kernel applies the epilogue.
-struct Product {
-  CUtensorMap x, weight;
-  Linear op;
-  int slice_depth;
-  PartialSums partial_sums;
-};
-
-struct Corner {
-  int row;
-  int column;
-};
 
 // The blocks take a tile each, turn after turn.
 template <typename Size>
@@ -137,106 +88,6 @@ __device__ __forceinline__ void copy_factors(const Product& product, Shared<T, S
     corner = schedule.corner(++turn);
   }
 }
-
-// A warp's part of a tile: 16 rows in each band.
-template <typename T, typename Size>
-struct Sums {
-  static constexpr int kCount = Size::kColumns / 2;
-
-  float bands[Size::kBands][kCount] = {};
-
-  // Calls visit(pair, in_matrix) for each two neighbours that this lane holds inside y. `corner` is the lane's first,
-  // and row(r) is where the matrix has row r.
-  template <typename Row, typename Visit>
-  __device__ __forceinline__ void for_each_pair(const Operand& y, Corner corner, Row row, Visit visit) {
-    const int columns = y.width - corner.column;
-#pragma unroll
-    for (int half = 0; half < 2 * Size::kBands; ++half) {
-      const int index = corner.row + half / 2 * kWgmmaRows + half % 2 * 8;
-      auto* const first = row(index) + corner.column;
-#pragma unroll
-      for (int column = 0; column < Size::kColumns; column += 8)
-        if (index < y.rows && column < columns) visit(&bands[half / 2][column / 2 + half % 2 * 2], first + column);
-    }
-  }
-
-  // It comes first, and so arrives while the ring fills.
-  __device__ __forceinline__ void add_residual(const Operand& residual, Corner corner) {
-    const auto row = [&](int index) { return residual.row<T>(index); };
-    for_each_pair(residual, corner, row, [](float* pair, const T* in_residual) {
-      const Pack<T> values = load_pair(in_residual);
-      pair[0] += values[0];
-      pair[1] += values[1];
-    });
-  }
-
-  // The descriptors are of a stage's first slabs.
-  __device__ __forceinline__ void start_products(uint64_t x, uint64_t weight) {
-#pragma unroll
-    for (auto& band : bands) fence_accumulators(band);
-#pragma unroll
-    for (int depth = 0; depth < Size::kStepDepth; depth += kWgmmaDepth) {
-      const auto offset = [&](int rows, int row) {
-        return sizeof(T) * ((depth / kSlabColumns * rows + row) * kSlabColumns + depth % kSlabColumns);
-      };
-#pragma unroll
-      for (int band = 0; band < Size::kBands; ++band)
-        wgmma_64xNx16<T>(bands[band], moved_by(x, offset(Size::kRows, band * kWgmmaRows)),
-                         moved_by(weight, offset(Size::kColumns, 0)));
-    }
-    commit_products();
-  }
-
-  template <int kPendingSteps>
-  __device__ __forceinline__ void wait() {
-#pragma unroll
-    for (auto& band : bands) wait_for_products<kPendingSteps>(band);
-  }
-
-  __device__ __forceinline__ void store_partial(const Product& product, Corner corner) {
-    const Operand& y = product.op.y;
-    const auto row = [&](int index) { return product.partial_sums.row(y, blockIdx.y, index); };
-    for_each_pair(y, corner, row, [](const float* pair, float* to) { store_pair(to, pair[0], pair[1]); });
-  }
-
-  // Strips leave by way of shared memory, so that a lane stores 16 bytes at once, not 4.
-  template <typename Apply>
-  __device__ __forceinline__ void store(Apply apply, const Operand& y, Corner corner,
-                                        typename Shared<T, Size>::OfWarp& own) const {
-    constexpr int kWidth = Size::kStripColumns, kPacks = kWidth / 16;
-    constexpr int kLanesInRow = kWidth == 32 ? 4 : 2, kRowStep = kWidth == 32 ? 8 : 0,
-                  kColumnStep = kWidth == 32 ? 0 : 16;
-    const int lane = threadIdx.x % kWarpSize, own_row = lane / kLanesInRow,
-              own_column = lane % kLanesInRow * kPackSize<T>;
-    const int rows = y.rows - corner.row - own_row, columns = y.width - corner.column - own_column;
-    T* const first = y.row<T>(corner.row + own_row) + (corner.column + own_column);
-#pragma unroll
-    for (int strip = 0; strip < Size::kBands * Size::kColumns / kWidth; ++strip) {
-      const int band = strip * kWidth / Size::kColumns, left = strip * kWidth % Size::kColumns;
-      Pack<T> biases[kWidth / 8];
-#pragma unroll
-      for (int i = 0; i < kWidth / 8; ++i) biases[i] = load_pair(&own.bias[left + accumulator_column(lane, 4 * i)]);
-#pragma unroll
-      for (int i = 0; i < kWidth / 2; i += 2) {
-        const float* const pair = &bands[band][left / 2 + i];
-        const Pack<T> bias = biases[i / 4];
-        store_pair(&own.strip[accumulator_row(lane, i)][accumulator_column(lane, i)], apply(pair[0] + bias[0]),
-                   apply(pair[1] + bias[1]));
-      }
-      __syncwarp();
-      uint4 packs[kPacks];
-#pragma unroll
-      for (int i = 0; i < kPacks; ++i)
-        packs[i] = load_16_bytes(&own.strip[own_row + i * kRowStep][own_column + i * kColumnStep]);
-      __syncwarp();
-#pragma unroll
-      for (int i = 0; i < kPacks; ++i)
-        if (const int row = band * kWgmmaRows + i * kRowStep, column = left + i * kColumnStep;
-            row < rows && column < columns)
-          store_16_bytes(first + (int64_t{row} * y.stride + column), packs[i]);
-    }
-  }
-};
 
 template <typename T, typename Size>
 __device__ __forceinline__ void multiply_tiles(const Product& product, Shared<T, Size>& shared, int warp,

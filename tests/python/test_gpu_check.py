@@ -295,7 +295,6 @@ def test_archives_become_the_docs_tables_and_the_tuning_tables(checked, publish)
         "## Trusting `compare`",
     ]:
         assert page.count(f"\n{row}\n") == 1, row
-    assert "No GPU has been measured" not in page
     assert publish(*archives)[0] == page
 
 

@@ -117,7 +117,7 @@ class Host:
 
     def arguments(self, work: Work, dtype: str = "") -> list[str]:
         if self.is_rehearsal:
-            work = Work(TINY[work.model], min(work.batch, 2), min(work.seq, 7), min(work.new_tokens, 3))
+            work = Work(TINY[work.model], min(work.batch, 2), min(work.seq, 9), min(work.new_tokens, 3))
         return [*work.arguments(), *["--random-weights"] * (work.model in CONFIGS), "--dtype", dtype or self.dtype]
 
     def check(self, work: Work, *options: str, dtype: str = "") -> list[str]:
