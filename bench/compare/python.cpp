@@ -100,6 +100,7 @@ std::optional<Versions> Python::versions(const std::vector<std::string>& modes) 
     return package == "python" || package == "torch" || package == "transformers" ||
            std::ranges::any_of(modes, [&](const std::string& mode) {
              return (mode.starts_with("onnxruntime") && package.starts_with("onnx")) ||
+                    (mode == "openvino" && package == "openvino") ||
                     (find_mode(mode)->is_compiled && package.starts_with("triton"));
            });
   };

@@ -42,6 +42,7 @@ void Sides::load_floorline(Side& side, const Execution& execution, const std::fi
 void Sides::load_baseline(Side& side) const {
   const Mode& mode = *find_mode(side.name);
   if (mode.needs_gpu && (!job_.on_gpu() || job_.is_emulated())) fail("it needs a GPU.");
+  if (mode.needs_cpu && job_.on_gpu() && !job_.is_emulated()) fail("it needs --device cpu.");
   if (mode.needs_generation && !job_.request.generates()) fail("it needs --max-new-tokens.");
   if (job_.request.trains() && !mode.trains) fail("it has no backward pass.");
   Json load = baseline_message(mode.name, job_.request, job_.environment, job_.inputs(), output_names_);

@@ -9,13 +9,14 @@ namespace floorline {
 struct Mode {
   std::string_view name;
   bool needs_gpu = false;
+  bool needs_cpu = false;
   bool needs_generation = false;
   bool is_eager = false;     // PyTorch as it comes.
   bool is_compiled = false;  // By torch.compile.
   bool trains = true;
 };
 
-inline constexpr std::array<Mode, 13> kModes{{
+inline constexpr std::array<Mode, 14> kModes{{
     {.name = "eager", .is_eager = true},
     {.name = "no-grad", .is_eager = true, .trains = false},
     {.name = "eager-attention"},
@@ -28,6 +29,7 @@ inline constexpr std::array<Mode, 13> kModes{{
     {.name = "cuda-graph", .needs_gpu = true},
     {.name = "onnxruntime", .trains = false},
     {.name = "onnxruntime-graph", .needs_gpu = true, .trains = false},
+    {.name = "openvino", .needs_cpu = true, .trains = false},
     {.name = "floorline"},
 }};
 

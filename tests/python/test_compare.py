@@ -187,16 +187,16 @@ def test_the_grid_csv_has_the_usual_layout(every_baseline):
 
 def test_decoding_from_prompts_of_several_lengths(floorline, compare):
     prompts = ["--tensors", TINY_GPT2 / "prompts.safetensors", "--max-new-tokens", 6]
-    modes = "eager,generate,frozen,compile,onnxruntime"
+    modes = "eager,generate,frozen,compile,onnxruntime,openvino"
     [result] = floorline.document(*compare, TINY_GPT2, *prompts, "--against", modes)["results"]
     assert_all_agree(result, on_other_batches=[rung["name"] for rung in result["rungs"]])
-    assert [side["other_tokens"] for side in result["baselines"]] == [0] * 5
+    assert [side["other_tokens"] for side in result["baselines"]] == [0] * 6
     attention = next(layer for layer in result["ladder"]["layers"] if layer["name"] == "transformer.h.0.attn.c_attn")
     assert attention["kernels"] == 6
 
 
 def test_the_mnist_net_with_a_loss_and_traces(floorline, compare, tmp_path):
-    options = ["--batch", 3, "--loss", "--against", "eager,frozen,onnxruntime", "--trace", tmp_path]
+    options = ["--batch", 3, "--loss", "--against", "eager,frozen,onnxruntime,openvino", "--trace", tmp_path]
     assert_all_agree(floorline.document(*compare, "preset:mnist", *options)["results"][0])
     for side in ("floorline", "eager", "frozen"):
         [trace] = (tmp_path / side).glob("*.pt.trace.json*")
@@ -222,7 +222,7 @@ def test_16_bits_on_each_side(floorline, compare):
     ],
 )
 def test_other_heads_and_seeded_weights(floorline, compare, model, options):
-    assert_all_agree(floorline.document(*compare, model, *options, "--against", "no-grad")["results"][0])
+    assert_all_agree(floorline.document(*compare, model, *options, "--against", "no-grad,openvino")["results"][0])
 
 
 def test_a_slow_kernel_of_ours_is_a_negative_part_and_not_the_frameworks(floorline, compare, tmp_path):

@@ -159,6 +159,10 @@ def test_onnx_runtime_runs_attention_as_one_op(transformers, monkeypatch, tmp_pa
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
     counts = [(ops["Attention"], ops["Softmax"], ops["IsNaN"]) for ops in graphs]
     assert (counts, setting.remarks) == ([(model.config.num_hidden_layers, 0, 0)] * max(new_tokens, 1), set())
+    if folder != TINY_GPT2:
+        [ops], layers = graphs, model.config.num_hidden_layers
+        assert ops["BiasGelu"] == layers
+        assert ops["SkipLayerNormalization"] >= 2 * layers
 
 
 @pytest.mark.parametrize("trains", [False, True])

@@ -153,7 +153,8 @@ def test_nothing_is_clipped_at_1300_px(floorline, open_page, sweep, tmp_path):
     """Long names, times of seconds, every baseline, every remark, and a column more for each layer."""
     wide = json.loads(json.dumps(sweep[1][0]).replace("bert.", "model.language_model.decoder."))
     modes = (
-        "eager no-grad eager-attention torchscript frozen compile max-autotune compile-graphs cuda-graph onnxruntime"
+        "eager no-grad eager-attention torchscript frozen compile max-autotune compile-graphs cuda-graph "
+        "onnxruntime openvino"
     )
     wide["baselines"] = [wide["baselines"][0] | {"name": name, "noisy": True} for name in modes.split()]
     wide["latency_us"]["median"] = wide["floor_us"] = 12_345_678.9

@@ -15,6 +15,7 @@ from .memory import measure_memory
 from .models import load_model
 from .modes import MODES
 from .onnx_runtime import require_runtime
+from .openvino_runtime import require_openvino
 from .profiling import profile_work, write_trace
 from .setting import Setting
 from .versions import versions
@@ -42,6 +43,8 @@ class Baseline:
         self.mode = mode = MODES[request["mode"]]
         if request["mode"].startswith("onnxruntime"):
             require_runtime(setting)
+        if request["mode"] == "openvino":
+            require_openvino(setting)
         setting.apply()
         inputs = load_file(request["inputs"])
         self.model = load_model(request, setting, mode.attention, int(inputs.pop("prompt_length", 0)))

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from .capture import Captured, require_no_wait_for_the_gpu
 from .decoding import Decoding, EncoderDecoding, Generate, Step
 from .onnx_runtime import Session
+from .openvino_runtime import CompiledModel
 from .setting import CannotRun, Setting
 from .versions import can_freeze, settle_config
 from .work import Call, Forward, ImagePass, Training, Work
@@ -113,4 +114,5 @@ MODES = {
     "cuda-graph": Mode(without_autograd=torch.inference_mode, is_captured=True),
     "onnxruntime": Mode(Session),
     "onnxruntime-graph": Mode(partial(Session, captures=True)),
+    "openvino": Mode(CompiledModel),
 }

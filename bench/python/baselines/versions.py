@@ -12,7 +12,7 @@ from unittest import mock
 import torch
 from torch import Tensor
 
-PACKAGES = ("torch", "transformers", "onnxruntime", "onnxscript")
+PACKAGES = ("torch", "transformers", "onnxruntime", "onnxscript", "openvino")
 
 
 def versions() -> dict[str, str]:
