@@ -1,6 +1,7 @@
 """Measures the speed figures of docs/performance.md. A missed target of docs/targets.md is only marked.
 
-peers      each shape beside PyTorch's modes, ONNX Runtime and the floor
+peers      each shape beside PyTorch's modes, ONNX Runtime, OpenVINO and the floor
+bf16       the same on a CPU in bf16, beside the peers that have it
 training   a forward and a backward pass, in time and memory, beside PyTorch eager
 decoding   GPT-2's rate with each type of weights
 growth     time and memory from batch 8 to batch 80
@@ -12,7 +13,7 @@ import json
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -71,7 +72,17 @@ TARGETS = {
         Work(BERT, 64, 128): 1.3,
     },
 }
-PEERS = {"cpu": "eager,frozen,compile,onnxruntime", "cuda": "eager,cuda-graph,compile,compile-graphs"}
+BF16_TARGETS = {
+    Work(DISTILBERT, 1, 16): 1.5,
+    Work(BERT, 1, 128): 1.15,
+    Work(BERT, 8, 128): 1.15,
+    Work(BERT, 2, 512): 1.15,
+    Work(GPT2, 1, 8): None,
+    DECODING: None,
+    Work(MNIST, 64): None,
+}
+PEERS = {"cpu": "eager,frozen,compile,onnxruntime,openvino", "cuda": "eager,cuda-graph,compile,compile-graphs"}
+BF16_PEERS = "eager,frozen,compile,openvino"
 DTYPES = {"cpu": "fp32", "cuda": "fp16"}
 
 
@@ -97,24 +108,30 @@ def with_range(ratios: list[float]) -> str:
     return with_interval({"value": statistics.median(ratios), "low": min(ratios), "high": max(ratios)})
 
 
-def against_target(ratios: Iterable[Any], target: float, has_every_peer: bool = True) -> list[str]:
+def against_target(ratios: Iterable[Any], target: float | None, has_every_peer: bool = True) -> list[str]:
     """A peer that is missing could only lower the best ratio."""
     best = min(ratios, key=lambda ratio: ratio["value"])
+    if target is None:
+        return [with_interval(best), ""]
     verdict = "**missed**" if best["value"] < target else "met" if has_every_peer else "open"
     return [with_interval(best), f"{target:g}x, {verdict}"]
 
 
-def show_peers(args: argparse.Namespace) -> None:
-    against = args.against or PEERS[args.device]
-    names = against.split(",")
-    print_header("Work", "ms", "Floor / time", *(f"`{name}`" for name in names), "Over the best", "Target", "Overhead")
-    options = ["--against", against, "--python", sys.executable, "--resume" if args.resume else "--restart"]
+def comparing(args: argparse.Namespace) -> list[object]:
+    return ["--python", sys.executable, *(["--rounds", args.compare_rounds] if args.compare_rounds else [])]
+
+
+def show_comparisons(args: argparse.Namespace, dtype: str, peers: str, targets: Mapping[Work, float | None]) -> None:
+    against, is_usual = args.against or peers, dtype == DTYPES[args.device]
+    names, title = against.split(","), "Work" if is_usual else f"Work in {dtype}"
+    print_header(title, "ms", "Floor / time", *(f"`{name}`" for name in names), "Over the best", "Target", "Overhead")
+    options = ["--against", against, *comparing(args), "--resume" if args.resume else "--restart"]
     remarks = {}
-    for work, target in TARGETS[args.device].items():
+    for work, target in targets.items():
         if args.only not in str(work):
             continue
-        file = args.results / f"{str(work).replace(' ', '')}.json"
-        result = measure(args, "compare", work, *options, "--output", file)
+        file = args.results / (str(work).replace(" ", "") + (".json" if is_usual else f"-{dtype}.json"))
+        result = measure(args, "compare", work, *options, "--output", file, dtype=dtype)
         by_name = {side["name"]: side for side in result["baselines"]}
         sides = [by_name[name] for name in names]
         ratios = [None if side["error"] else side["ratio"] for side in sides]
@@ -126,7 +143,7 @@ def show_peers(args: argparse.Namespace) -> None:
             three_digits(time_us / 1000),
             f"{result['floor_us'] / time_us:.0%}",
             *(f"{ratio['value']:.2f}x" if ratio else "not run" for ratio in ratios),
-            *(against_target(ratios, target) if all(ratios) else ["unknown", f"{target:g}x"]),
+            *(against_target(ratios, target) if all(ratios) else ["unknown", f"{target:g}x" if target else ""]),
             f"{overhead:.0%}" if parts else "",
         )
         remarks["floorline"] = describe(result["environment"])
@@ -135,12 +152,22 @@ def show_peers(args: argparse.Namespace) -> None:
     print("", *(f"{name}: {remark}" for name, remark in remarks.items()), sep="\n")
 
 
+def show_peers(args: argparse.Namespace) -> None:
+    show_comparisons(args, DTYPES[args.device], PEERS[args.device], TARGETS[args.device])
+
+
+def show_bf16(args: argparse.Namespace) -> None:
+    if not args.resume:
+        document(args, "info", "--dtype", "bf16", "--remeasure", stderr=sys.stderr)
+    show_comparisons(args, "bf16", BF16_PEERS, BF16_TARGETS)
+
+
 def show_training(args: argparse.Namespace) -> None:
     print_header("Work", "ms", "Backward", "Floor / time", "Over `eager`", "Peak MB", "`eager`'s")
     for work in (Work(BERT, 8, 128), Work(DISTILBERT, 1, 16), Work(GPT2, 2, 64), Work(MNIST, 64)):
         if args.only not in str(work):
             continue
-        result = measure(args, "compare", work, "--backward", "--python", sys.executable)
+        result = measure(args, "compare", work, "--backward", *comparing(args))
         eager, time_us = result["baselines"][0], result["latency_us"]["median"]
         if eager["error"]:
             sys.exit(f"eager could not train {work}: {eager['error']}")
@@ -205,6 +232,7 @@ def show_start(args: argparse.Namespace) -> None:
 
 TABLES = {
     "peers": show_peers,
+    "bf16": show_bf16,
     "training": show_training,
     "decoding": show_decoding,
     "growth": show_growth,
@@ -214,18 +242,22 @@ TABLES = {
 
 def main() -> None:
     parser = script_parser(__doc__)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
-    parser.add_argument("--only", default="", help="of the first two tables, the rows whose name holds this text")
+    parser.add_argument("--tables", nargs="+", choices=TABLES, help="by default all that the device has")
+    parser.add_argument("--only", default="", help="of the first three tables, the rows whose name holds this text")
     parser.add_argument("--against", help=f"the peers; by default {PEERS['cpu']}, or on a GPU {PEERS['cuda']}")
-    parser.add_argument("--rounds", type=int, choices=range(1, 100), metavar="N", default=5)
+    parser.add_argument("--rounds", type=int, choices=range(1, 100), metavar="N", default=5, help="of decoding")
+    parser.add_argument("--compare-rounds", type=int, metavar="N", help="compare's --rounds: more narrow its intervals")
     parser.add_argument("--results", type=Path, default="build/benchmark", help="for each comparison's samples")
     parser.add_argument("--resume", action="store_true", help="keep the comparisons that --results holds")
     args = parser.parse_args()
+    available = [name for name in TABLES if name != "bf16" or args.device == "cpu"]
+    if not set(args.tables or []) <= set(available):
+        parser.error("the table bf16 needs --device cpu")
 
     args.results.mkdir(parents=True, exist_ok=True)
     if not args.resume:
         document(args, "info", "--dtype", DTYPES[args.device], "--remeasure", stderr=sys.stderr)
-    for name in args.tables:
+    for name in args.tables or available:
         TABLES[name](args)
 
 
