@@ -29,6 +29,9 @@ foreach(source IN LISTS sources)
   endif()
 endforeach()
 
+# A test counts tasks by having the linker divert the calls to this file.
+set_source_files_properties(cpu/threads.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 add_library(floorline_kernels STATIC ${sources})
 target_link_libraries(floorline_kernels PUBLIC floorline_weights PRIVATE hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 target_compile_definitions(floorline_kernels PUBLIC FLOORLINE_CUDA=$<BOOL:${FLOORLINE_HAS_CUDA}>)

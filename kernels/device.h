@@ -17,13 +17,17 @@ class ActivityRecorder;
 
 enum class DeviceKind { kCpu, kCuda };
 
+// The instructions that a CPU multiplies bf16 with. With none, it widens bf16 weights and multiplies in fp32.
+enum class Bf16Unit { kOff, kAvx512, kAmx };
+
 struct DeviceInfo {
   DeviceKind kind = DeviceKind::kCpu;
   std::string name;
   int64_t memory_bytes = 0;
   int64_t cache_bytes = 0;  // The last level.
 
-  int threads = 1;  // CPU only.
+  int threads = 1;  // These two are CPU only.
+  Bf16Unit bf16_unit = Bf16Unit::kOff;
 
   int index = 0;               // This and the rest are CUDA only.
   int compute_capability = 0;  // 90 for 9.0.
@@ -121,8 +125,8 @@ class Device {
 void check_precision(Precision precision, const DeviceInfo& device);
 void check_dependent_launch(const DeviceInfo& device);
 
-// With 0 threads, as many as the process may use.
-std::shared_ptr<const Device> open_cpu(int threads);
+// With 0 threads, as many as the process may use. A unit that is given is taken on trust.
+std::shared_ptr<const Device> open_cpu(int threads, std::optional<Bf16Unit> bf16_unit = std::nullopt);
 
 // Throws an Error whose first sentence says briefly why not (no driver, no such GPU), and the rest what to do about it.
 std::shared_ptr<const Device> open_cuda(int index);

@@ -23,8 +23,10 @@ inline constexpr int kRowMultiple = 16;
 inline constexpr int kBufferAlignment = 256;
 
 enum class Layout {
-  kRows,    // [row][column]
-  kPanels,  // [row / 16][column][row % 16]: the order in which the CPU's matrix product reads its weights.
+  kRows,  // [row][column]
+  // [row / 16][column][row % 16]: the order in which the CPU's matrix product reads its weights.
+  // In bf16 it is [row / 16][column / 2][row % 16][column % 2], since bf16 instructions take columns in pairs.
+  kPanels,
 };
 
 // A matrix that an op reads or writes. Activations are [tokens, width], a bias is [1, width], indices are [count, 1].
@@ -61,7 +63,9 @@ struct Operand {
   // Where an element is, in either layout.
   constexpr int64_t offset(int64_t row, int64_t column) const {
     if (layout == Layout::kRows) return row * stride + column;
-    return (row / kRowMultiple * stride + column) * kRowMultiple + row % kRowMultiple;
+    const int paired = dtype == DType::kBF16;
+    const int64_t in_pair = column & paired;
+    return (row / kRowMultiple * stride + column - in_pair) * kRowMultiple + (row % kRowMultiple << paired) + in_pair;
   }
 };
 

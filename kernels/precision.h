@@ -4,8 +4,9 @@
 
 namespace floorline {
 
-// On CUDA this is the type of weights and activations. The CPU computes in fp32, and narrows only the weights that
-// are matrices. Norm statistics, softmax and accumulators are fp32 everywhere.
+// On CUDA this is the type of weights and activations. The CPU keeps activations in fp32, and narrows the weights that
+// are matrices. With a Bf16Unit it also rounds both factors of a bf16 product. Norm statistics, softmax and
+// accumulators are fp32 everywhere.
 enum class Precision { kFp32, kTf32, kFp16, kBf16 };
 
 constexpr DType storage_type(Precision precision) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "kernels/device.h"
 #include "kernels/operand.h"
@@ -54,6 +55,8 @@ struct Variant {
   size_t (*workspace_bytes)(const Op&, const DeviceInfo&) = nullptr;                                  // Null: none.
   std::shared_ptr<const Prepared> (*prepare)(const Op&, const DeviceInfo&, int candidate) = nullptr;  // Null: nothing.
   void (*launch)(const Op&, const LaunchContext&) = nullptr;
+  // On the CPU: the inputs that it rounds to bf16 and the outputs that it can, any of which a plan may store so.
+  std::vector<Operand*> (*narrowable)(Op&, const DeviceInfo&) = nullptr;  // Null: none.
 };
 
 // An op's table for one kind of device. The first row that supports an op is its default, and the last is the

@@ -1,9 +1,13 @@
 find_package(GTest REQUIRED)
+find_package(hwy REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 add_library(floorline_test_support STATIC support/files.cpp)
 target_link_libraries(floorline_test_support PUBLIC floorline_weights GTest::gmock GTest::gtest_main rapidcheck)
 target_compile_definitions(floorline_test_support PRIVATE FLOORLINE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+
+add_library(floorline_test_processors STATIC support/amx_emulator.cpp support/processors.cpp)
+target_link_libraries(floorline_test_processors PUBLIC floorline_kernels PRIVATE GTest::gtest hwy::hwy)
 
 add_library(floorline_fake_clock OBJECT support/fake_clock.cpp)
 target_link_options(floorline_fake_clock INTERFACE LINKER:--wrap=nanosleep,--wrap=_ZNSt6chrono3_V212steady_clock3nowEv)
@@ -23,7 +27,7 @@ endif()
 function(floorline_register_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "LONG" "" "COMMAND;ENVIRONMENT;LABELS")
   add_test(NAME ${name} COMMAND ${test_COMMAND})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;OMP_WAIT_POLICY=passive;${test_ENVIRONMENT}" LABELS "${test_LABELS}")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;${test_ENVIRONMENT}" LABELS "${test_LABELS}")
   if(test_LONG) # It starts early, so that it is not left to finish on one core.
     set_tests_properties(${name} PROPERTIES COST 1000)
   endif()
@@ -134,13 +138,14 @@ set_target_properties(counting_kernels kernel_coverage_tests PROPERTIES EXCLUDE_
 floorline_compile_for_emulator(example_plugins ../examples/plugin/plain_norm.cpp ../examples/plugin/warp_linear.cu)
 set_target_properties(example_plugins PROPERTIES EXCLUDE_FROM_ALL ON)
 
-# ThreadSanitizer finds a race in either order. It cannot follow OpenMP, so the CPU back end gets one thread.
+# ThreadSanitizer finds a race in either order.
 if(FLOORLINE_SANITIZE MATCHES thread)
   add_custom_target(race_tests DEPENDS api_tests emulator_tests kernels_tests_emulated)
   foreach(shard RANGE 3)
     floorline_register_test(kernels.races.${shard} ENVIRONMENT GTEST_TOTAL_SHARDS=4 GTEST_SHARD_INDEX=${shard} LABELS races LONG
                             COMMAND kernels_tests_emulated --gtest_filter=EveryVariant.*/Cuda:TrainingOps.*/Cuda:GenerationOps.C*d*/Cuda)
   endforeach()
+  floorline_register_test(threads.races COMMAND kernels_tests_emulated --gtest_filter=Threads.* LABELS races)
   floorline_register_test(kernels.h100.races COMMAND kernels_tests_emulated --gtest_filter=*.OfLinearInTiles*/Cuda:*.OfLinearNorm/Cuda
                           ENVIRONMENT FLOORLINE_EMULATOR_GPU=h100 LABELS races)
 endif()

@@ -96,4 +96,11 @@ void convert_from_float(DType dtype, const float* from, void* to, size_t count) 
   }
 }
 
+float nearest_bf16(float value) {
+  uint16_t bits = 0;
+  convert_from_float(DType::kBF16, &value, &bits, 1);
+  convert_to_float(DType::kBF16, &bits, &value, 1);
+  return value;
+}
+
 }  // namespace floorline

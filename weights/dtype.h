@@ -19,4 +19,6 @@ bool is_integer(DType dtype);  // kBool counts.
 void convert_to_float(DType dtype, const void* from, float* to, size_t count);
 void convert_from_float(DType dtype, const float* from, void* to, size_t count);  // To kF32, kF16 or kBF16.
 
+float nearest_bf16(float value);
+
 }  // namespace floorline

@@ -9,6 +9,7 @@
 #include "bench/result/describe.h"
 #include "bench/result/json.h"
 #include "engine/runtime/cost.h"
+#include "kernels/cpu/bf16_unit.h"
 #include "kernels/nvidia_libraries.h"
 
 namespace floorline {
@@ -29,7 +30,8 @@ std::string machine_text(const Environment& environment, const std::string& why_
   std::string text =
       fact("floorline", fmt::format("{} ({})", environment.version, environment.commit)) +
       fact("system", environment.system) +
-      fact("cpu", fmt::format("{}, {}, {}", cpu.name, format_count(cpu.threads, "thread"), sizes_of(cpu)));
+      fact("cpu", fmt::format("{}, {}, {}", cpu.name, format_count(cpu.threads, "thread"), sizes_of(cpu))) +
+      fact("bf16_unit", std::string(name_in(cpu::kBf16UnitNames, cpu.bf16_unit)));
   if (device.kind == DeviceKind::kCuda)
     text += fact("gpu", fmt::format("{}, sm_{}, {}, {}", device.name, device.compute_capability,
                                     format_count(device.multiprocessors, "multiprocessor"), sizes_of(device)));

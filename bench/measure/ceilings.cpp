@@ -8,6 +8,7 @@
 #include "bench/result/json.h"
 #include "engine/runtime/device_choice.h"
 #include "engine/runtime/nvtx_ranges.h"
+#include "kernels/cpu/bf16_unit.h"
 
 namespace floorline {
 namespace {
@@ -15,13 +16,15 @@ namespace {
 constexpr int kCeilingSchema = 2;
 constexpr double kClearlyHigher = 1.02;  // Less than that is no reason to move every floor.
 
-// All that its ceilings depend on. The CPU computes in fp32 at every precision.
+// All that its ceilings depend on. The CPU computes in fp32 at every precision, unless it has a unit for bf16.
 std::string identify(const Device& device, Precision precision) {
   const DeviceInfo& info = device.info();
   std::string text = info.kind == DeviceKind::kCpu
                          ? fmt::format("{}, {} threads, {} bytes of cache", info.name, info.threads, info.cache_bytes)
                          : fmt::format("{}, {} multiprocessors, {}", info.name, info.multiprocessors,
                                        name_in(kPrecisionNames, precision));
+  if (precision == Precision::kBf16 && info.bf16_unit != Bf16Unit::kOff)
+    text += fmt::format(", bf16 on {}", name_in(cpu::kBf16UnitNames, info.bf16_unit));
   for (const auto& [name, version] : device.versions()) text += fmt::format(", {} {}", name, version);
   return text;
 }

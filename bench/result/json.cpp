@@ -1,6 +1,7 @@
 #include "bench/result/json.h"
 
 #include "bench/result/crossover.h"
+#include "kernels/cpu/bf16_unit.h"
 
 namespace floorline {
 
@@ -40,6 +41,9 @@ void map_keys(JsonKeys& keys, DeviceInfo& value) {
   if (kind == "cuda" && value.kind == DeviceKind::kCpu) value.kind = DeviceKind::kCuda;
   FLOORLINE_KEYS(name, memory_bytes, cache_bytes);
   kind == "cuda" ? FLOORLINE_KEYS(index, compute_capability, multiprocessors) : FLOORLINE_KEYS(threads);
+  std::string unit(name_in(cpu::kBf16UnitNames, value.bf16_unit));
+  if (keys.when(value.bf16_unit != Bf16Unit::kOff)) keys.map("bf16_unit", unit);
+  if (const auto read = value_in(cpu::kBf16UnitNames, unit); read && read != value.bf16_unit) value.bf16_unit = *read;
 }
 
 void map_keys(JsonKeys& keys, Environment& value) {

@@ -112,6 +112,8 @@ bool Chooser::weighs_composite(const Op& composite) const {
 std::optional<double> Chooser::saving_us(const Op& composite) const {
   const auto saving_if = [](bool is_taken, double us) { return is_taken ? std::optional(us) : std::nullopt; };
   if (!weighs_composite(composite)) return saving_if(named_for(composite) != nullptr, INFINITY);
+  // What a CPU's composite saves is the traffic between its parts, which does not show when they are timed alone.
+  if (device.kind == DeviceKind::kCpu) return 0;
   const std::optional<double> together_us = best_us(composite);
   if (!together_us)
     return saving_if(choice.family == Family::kOwn && kernel_for(composite).name != table_for(composite).back().name,

@@ -75,6 +75,7 @@ void assign_sizes(Graph& graph, const Capacity& capacity, Precision precision, D
     for_each_part(node.op, [&]<typename Typed>(Typed& op) {
       if constexpr (FitsToPlan<Typed>) op.fit(sizes);
       if constexpr (MayUseTf32<Typed>) op.allow_tf32 = precision == Precision::kTf32;
+      if constexpr (MayUseBf16<Typed>) op.allow_bf16 = precision == Precision::kBf16;
     });
   }
   for (Output& output : graph.outputs) assign(output.value);

@@ -11,6 +11,7 @@
 #include "engine/passes/fold.h"
 #include "engine/passes/fuse.h"
 #include "engine/passes/generate.h"
+#include "engine/passes/narrow.h"
 #include "engine/passes/prune.h"
 #include "engine/runtime/tuning_tasks.h"
 #include "kernels/clock.h"
@@ -164,7 +165,11 @@ Plan Model::make_plan(const PlanKey& key) const {
   device_->make_current();
   Plan plan = fitting_outline(key);
   preparation_.tune_us += time_us([&] { choose_kernels(plan); });
-  plan.placement = place_buffers(plan.graph);  // Composite ops have changed it.
+  narrow_activations(plan.graph, [&](size_t node) {
+    const Kernel& kernel = plan.steps[node].kernel;
+    return kernel.narrowable ? kernel.narrowable(plan.graph.nodes[node].op, device_->info()) : std::vector<Operand*>();
+  });
+  plan.placement = place_buffers(plan.graph);  // Composite ops and narrowing have changed it.
   assign_layouts(plan);
   preparation_.pack_us += time_us([&] { weights_.bind(plan.graph); });
   preparation_.tune_us += time_us([&] { prepare_kernels(plan, device_->info()); });

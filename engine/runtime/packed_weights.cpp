@@ -44,7 +44,7 @@ void pack(const WeightSource& source, const Weight& weight, const Operand& packe
       if (packed.layout == Layout::kRows) {
         std::copy_n(from, packed.width, to);
       } else {
-        for (int column = 0; column < packed.width; ++column) to[column * kRowMultiple] = from[column];
+        for (int column = 0; column < packed.width; ++column) to[packed.offset(0, column)] = from[column];
       }
     }
     convert_from_float(packed.dtype, arranged,

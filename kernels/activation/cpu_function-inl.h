@@ -22,17 +22,20 @@ HWY_INLINE Vector sigmoid(Vector x) {
   return hn::Div(hn::IfThenElse(hn::Lt(x, splat(0)), small, splat(1)), hn::Add(small, splat(1)));
 }
 
-// erfc(|x| / √2) within 1.5e-7, by Abramowitz and Stegun's formula 7.1.26, given bell(x).
-HWY_INLINE Vector normal_tails(Vector x, Vector its_bell) {
-  const Vector t = hn::Div(splat(1), hn::MulAdd(hn::Abs(x), splat(0.3275911F * 0.70710678F), splat(1)));
-  const Vector series = polynomial(t, 0.254829592F, -0.284496736F, 1.421413741F, -1.453152027F, 1.061405429F);
-  return hn::Mul(hn::Mul(series, t), its_bell);
+// erfc(|x| / √2) / 2 within 1.5e-7. The polynomial is a minimax fit of its logarithm, weighted by its size.
+template <int kCount>
+HWY_INLINE Vectors<kCount> normal_tails(const Vectors<kCount>& x) {
+  const auto sizes = each_of<kCount>([&](int i) FLOORLINE_INLINED { return hn::Abs(x[i]); });
+  return exp2_of_negatives<kCount>(polynomials<kCount>(sizes, -1.F, -1.15110521F, -0.45920819F, -0.0524961969F,
+                                                       0.00706344625F, -0.000136956103F, -0.000186172125F,
+                                                       3.93759869e-05F, -2.83477047e-06F));
 }
 
-HWY_INLINE Vector bell(Vector x) { return exp_of_negative(hn::Mul(hn::Mul(x, splat(-0.5F)), x)); }
-
-HWY_INLINE Vector gelu_erf(Vector x) {
-  return hn::MulAdd(hn::Mul(hn::Abs(x), splat(-0.5F)), normal_tails(x, bell(x)), relu(x));
+template <int kCount>
+HWY_INLINE Vectors<kCount> gelus_erf(const Vectors<kCount>& x) {
+  const Vectors<kCount> tails = normal_tails<kCount>(x);
+  return each_of<kCount>(
+      [&](int i) FLOORLINE_INLINED { return hn::NegMulAdd(hn::Abs(x[i]), tails[i], hn::Max(x[i], splat(0))); });
 }
 
 // (1 + tanh(u)) / 2 is sigmoid(2u), and 2u is this times x, plus that times x³.
@@ -44,7 +47,7 @@ HWY_INLINE Vector gelu_tanh_gate(Vector x) {
 
 HWY_INLINE Vector apply(Function function, Vector x) {
   switch (function) {
-    case Function::kGeluErf: return gelu_erf(x);
+    case Function::kGeluErf: return gelus_erf<1>({x})[0];
     case Function::kGeluTanh: return hn::Mul(x, gelu_tanh_gate(x));
     case Function::kRelu: return relu(x);
     case Function::kSilu: return hn::Mul(x, sigmoid(x));
@@ -56,12 +59,14 @@ HWY_INLINE Vector apply(Function function, Vector x) {
 
 // y = function(x) over a padded row. y may be x.
 HWY_INLINE void apply_to_row(Function function, const float* x, float* y, int width) {
-  const auto each = [&](Function constant) HWY_ATTR __attribute__((always_inline)) {
+  const auto each = [&](Function constant) FLOORLINE_INLINED {
     for (int i = 0; i < width; i += kLanes) store(apply(constant, load(x + i)), y + i);
   };
   // The usual ones get a loop with no switch in it.
   if (function == Function::kRelu) return each(Function::kRelu);
-  function == Function::kGeluErf ? each(Function::kGeluErf) : each(function);
+  if (function != Function::kGeluErf) return each(function);
+  transform_row(x, y, width,
+                []<int kCount>(const Vectors<kCount>& some) FLOORLINE_INLINED { return gelus_erf<kCount>(some); });
 }
 
 }  // namespace floorline::cpu::HWY_NAMESPACE

@@ -23,7 +23,7 @@ HWY_INLINE Vector slope(Function function, Vector x) {
   switch (function) {
     case Function::kGeluErf: {
       constexpr float kPeakDensity = 0.39894228F;
-      const Vector its_bell = bell(x), tail = hn::Mul(normal_tails(x, its_bell), splat(0.5F));
+      const Vector its_bell = exp_of_negative(hn::Mul(hn::Mul(x, splat(-0.5F)), x)), tail = normal_tails<1>({x})[0];
       const Vector share_below = hn::IfThenElse(hn::Lt(x, splat(0)), tail, hn::Sub(splat(1), tail));
       return hn::MulAdd(hn::Mul(x, splat(kPeakDensity)), its_bell, share_below);
     }

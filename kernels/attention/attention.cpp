@@ -33,7 +33,11 @@ ShapeForm Attention::shape_form() {
           {"1x16x12x64", "1x128x12x64", "2x512x12x64+masked", "1x128x12x64+causal"}};
 }
 
-Attention Attention::from_shape(const ParsedShape& text) { return attention_of_length(text, text.sizes[1]); }
+Attention Attention::from_shape(const ParsedShape& text) {
+  Attention op = attention_of_length(text, text.sizes[1]);
+  op.allow_bf16 = text.weights == DType::kBF16;
+  return op;
+}
 
 std::string Attention::shape_text() const {
   return sizes_text({sequences(), longest, heads, head_size()}) + word_if(bool(key_starts), "cross") +
@@ -43,6 +47,7 @@ std::string Attention::shape_text() const {
 // A key in five is hidden, unless the batch is dense.
 Fills Attention::seeded_inputs(Random& random) const {
   Fills fills = key_starts ? Fills() : keys_and_values_beside_queries(k, v);
+  for (const Operand* factor : {&q, &k, &v}) fills[factor].fits_bf16 = allow_bf16;
   std::vector<int> firsts = fills[&starts].values = ragged_starts(q.rows, sequences(), longest, random);
   if (key_starts) firsts = fills[&key_starts].values = ragged_starts(k.rows, sequences(), longest_keys, random);
   std::vector<int>& flags = fills[&visible].values = std::vector<int>(k.rows);
@@ -53,9 +58,8 @@ Fills Attention::seeded_inputs(Random& random) const {
 }
 
 ElementError Attention::error_bound() const {
-  return [error = softmax_weight_error(*this) * largest_magnitude(v) * noise.of_row(0).scale](int, int, double) {
-    return error;
-  };
+  const double share = softmax_weight_error(*this) + narrowing_error(v, allow_bf16);
+  return [error = share * largest_magnitude(v) * noise.of_row(0).scale](int, int, double) { return error; };
 }
 
 Attention attention_of_length(const ParsedShape& text, int length) {
@@ -91,7 +95,10 @@ Fills keys_and_values_beside_queries(const Operand& k, const Operand& v) {
 // An error in a score is a relative error in its weight, and in the total. Weights may be rounded to q's type.
 double softmax_weight_error(const Attention& op) {
   const double largest_score = op.scale * op.head_size() * largest_magnitude(op.q) * largest_magnitude(op.k);
-  return 2 * sum_error(op.head_size()) * largest_score + rounding_of(op.q.dtype) + 2 * sum_error(op.most_keys());
+  const double of_score =
+      sum_error(op.head_size()) + narrowing_error(op.q, op.allow_bf16) + narrowing_error(op.k, op.allow_bf16);
+  return 2 * of_score * largest_score + rounding_of(op.allow_bf16 ? DType::kBF16 : op.q.dtype) +
+         2 * sum_error(op.most_keys());
 }
 
 }  // namespace floorline

@@ -22,12 +22,13 @@ struct Attention {
   Operand y;        // [tokens, heads * head_size]
   int heads = 1;
   int longest = 0;  // No sequence is longer.
-  float scale = 1;
+  float scale = 1;  // Above 0.
   bool causal = false;
   bool is_dense = false;  // A promise that every sequence has `longest` tokens, all visible.
   Operand key_starts;     // As `starts`, for k, v and `visible`; optional
   int longest_keys = 0;   // With key_starts.
   Noise noise;
+  bool allow_bf16 = false;  // q, k, v and the softmax's weights may be rounded to it.
 
   constexpr int head_size() const { return q.width / heads; }
   constexpr int sequences() const { return starts.rows - 1; }

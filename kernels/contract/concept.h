@@ -73,9 +73,12 @@ concept IsOp = HasOperands<T> && HasCost<T> && HasShapeText<T> && HasVariants<T>
 template <typename T>
 concept FitsToPlan = requires(T op, const PlanSizes& plan) { op.fit(plan); };
 
-// A plan sets this from its precision.
+// A plan sets these from its precision. The second is for an op that has no weight whose type would say it.
 template <typename T>
 concept MayUseTf32 = requires(T op) { op.allow_tf32 = true; };
+
+template <typename T>
+concept MayUseBf16 = requires(T op) { op.allow_bf16 = true; };
 
 // It also writes to an input, and must then say with reference_update() what that holds afterwards, to the last bit.
 template <typename T>

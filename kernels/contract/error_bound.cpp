@@ -22,6 +22,15 @@ double sum_error(int64_t terms) { return kFormulaError + std::sqrt(terms) * kFp3
 
 double gemm_error(int depth, bool allow_tf32) { return sum_error(depth) + (allow_tf32 ? 2 * kTf32Rounding : 0); }
 
+double narrowing_error(const Operand& factor, bool allow_bf16) {
+  if (!allow_bf16) return 0;
+  double largest = 0;
+  for (const double value : values_of(factor))
+    if (std::isnormal(static_cast<float>(value)))
+      largest = std::max(largest, std::abs(nearest_bf16(value) / value - 1));
+  return largest;
+}
+
 double magnitude_at(const Operand& operand, int row, int column) {
   return operand ? std::abs(value_at(operand, row, column)) : 0;
 }

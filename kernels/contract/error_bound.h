@@ -27,6 +27,9 @@ inline constexpr double kFormulaError = 8 * kFp32Rounding;
 double sum_error(int64_t terms);
 double gemm_error(int depth, bool allow_tf32);
 
+// The most that rounding a factor in host memory to bf16 changes an element by, relatively, if that is allowed.
+double narrowing_error(const Operand& factor, bool allow_bf16);
+
 // Sizes of an operand in host memory. An absent one has none.
 double magnitude_at(const Operand& operand, int row, int column);
 double largest_magnitude(const Operand& operand);

@@ -38,6 +38,7 @@ struct Fill {
   double high = kRange;
   int first_column = 0;         // Past 0 if it is a later run of columns in a wider matrix.
   bool has_spare_rows = false;  // Up to a multiple of kRowMultiple, as a weight matrix has.
+  bool fits_bf16 = false;       // So that a kernel which rounds it to bf16 is held to the bound of one that does not.
   std::vector<int> values;      // If there are any, these instead, row after row.
 
   static Fill weight_vector() { return {.kind = Kind::kVector}; }

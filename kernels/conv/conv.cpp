@@ -32,15 +32,17 @@ std::string Conv::shape_text() const {
 }
 
 Fills Conv::seeded_inputs(Random&) const {
-  return {{&weight, Fill::gemm_factor(weight.width, Fill::Kind::kMatrix)}, {&bias, Fill::weight_vector()}};
+  return {{&x, {.fits_bf16 = weight.dtype == DType::kBF16}},
+          {&weight, Fill::gemm_factor(weight.width, Fill::Kind::kMatrix)},
+          {&bias, Fill::weight_vector()}};
 }
 
 // As for a linear layer, with the longest that a window can be.
 ElementError Conv::error_bound() const {
   Conv only_sums = *this;
   only_sums.function = Function::kIdentity;
-  return [this, of_sum = gemm_error(weight.width, allow_tf32), sums = reference(only_sums),
-          window = largest_magnitude(x) * std::sqrt(weight.width),
+  return [this, of_sum = gemm_error(weight.width, allow_tf32) + narrowing_error(x, weight.dtype == DType::kBF16),
+          sums = reference(only_sums), window = largest_magnitude(x) * std::sqrt(weight.width),
           norms = row_norms(weight)](int row, int column, double) {
     const double added = magnitude_at(bias, 0, column % filters);
     const double argument = std::abs(sums[row * y.width + column]) + added;

@@ -7,7 +7,7 @@
 namespace floorline {
 
 // y = function(x cross-correlated with the filters + bias), at a stride of 1, accumulated in fp32.
-// On the CPU the weight may be 16-bit while the rest is fp32.
+// On the CPU the weight may be 16-bit while the rest is fp32. If it is bf16, x may be rounded to that.
 struct Conv {
   static constexpr std::string_view kName = "conv";
 

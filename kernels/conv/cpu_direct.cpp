@@ -1,10 +1,12 @@
 // A task is one line of one image's output: a matrix product of that line's windows with the packed filters.
 // Nothing is unfolded. Each line of a window is contiguous and the next window starts one pixel on, so a tile reads x
-// where it lies. Only zero padding, and filters that end within a panel, go through a thread's own buffer.
+// where it lies. Only zero padding, and filters that end within a panel, go through a thread's own buffer,
+// and for bf16 arithmetic the rounded lines.
 
 #include <algorithm>
 
 #include "kernels/conv/cpu_variants.h"
+#include "kernels/conv/packed_filters.h"
 #include "kernels/cpu/targets.h"
 #include "kernels/cpu/threads.h"
 
@@ -38,34 +40,34 @@ const float* read_band(const Conv& op, const float* image, int line, float* buff
 }
 
 // A strip of filters stays in the first-level cache while the line's windows pass it.
-template <typename Weight>
-void multiply_line(const Conv& op, const float* band, float* y) {  // NOLINT(readability-non-const-parameter)
+template <typename Unit, typename Weight>
+void multiply_line(const Conv& op, const Operand& filters, const Weight* band,
+                   float* y) {  // NOLINT(readability-non-const-parameter)
+  Unit unit;
   const Image sums = sums_of(op);
-  const int panels = sums.channels / kPanelWidth;
-  const int step = tile_panels(sums.width);
-  const int tiles = ceil_div(sums.width, kTileRows);
+  const int panels = sums.channels / kPanelWidth, step = Unit::panels_for(sums.width);
+  const int pixel = count_of<Weight>(op.input.channels);
   for (int panel = 0; panel < panels; panel += step) {
     const int filter = panel * kPanelWidth;
-    for (int tile = 0; tile < tiles; ++tile) {
-      const Range pixels = piece(sums.width, tiles, tile);
-      multiply<Weight>({.x = band + op.input.offset(0, 0, pixels.begin),
-                        .x_stride = op.input.channels,
-                        .panels = static_cast<const Weight*>(op.weight.data) + op.weight.offset(filter, 0),
-                        .panel_stride = int64_t{op.weight.stride} * kPanelWidth,
-                        .depth = op.side * op.input.channels,
-                        .runs = op.side,
-                        .run_stride = band_of(op).offset(0, 1, 0),
-                        .y = y + sums.offset(filter, 0, pixels.begin),
-                        .y_stride = sums.channels,
-                        .bias = op.bias.row<float>(0) + filter},
-                       pixels.size(), std::min(step, panels - panel));
+    for (int tile = 0; tile < ceil_div(sums.width, Unit::kRows); ++tile) {
+      const Range pixels = Unit::rows_of(sums.width, tile);
+      unit.multiply({.x = band + pixels.begin * pixel,
+                     .x_stride = pixel,
+                     .panels = panel_at<Weight>(filters, panel),
+                     .panel_stride = int64_t{count_of<Weight>(filters.stride)} * kPanelWidth,
+                     .depth = op.side * pixel,
+                     .runs = op.side,
+                     .run_stride = band_of(op).width * pixel,
+                     .y = y + sums.offset(filter, 0, pixels.begin),
+                     .y_stride = sums.channels,
+                     .bias = op.bias.row<float>(0) + filter},
+                    pixels.size(), std::min(step, panels - panel));
     }
   }
 }
 
 // Nine products are too few to pay for a tile's set-up. Here the filters stay in registers, and the line passes them.
-template <typename Weight>
-void multiply_line_of_one_channel(const Conv& op, const float* band, float* y) {
+void multiply_line_of_one_channel(const Conv& op, const Operand& filters, const float* band, float* y) {
   constexpr int kSide = 3, kTaps = kSide * kSide;
   const Image sums = sums_of(op);
   const int band_width = band_of(op).width;
@@ -74,7 +76,7 @@ void multiply_line_of_one_channel(const Conv& op, const float* band, float* y) {
     Vector weights[kTaps];
 #pragma GCC unroll 9
     for (int tap = 0; tap < kTaps; ++tap)
-      weights[tap] = load(static_cast<const Weight*>(op.weight.data) + op.weight.offset(filter, tap));
+      weights[tap] = load(panel_at<float>(filters, filter / kPanelWidth, tap) + filter % kPanelWidth);
     for (int x = 0; x < sums.width; ++x) {
       Vector sum = bias;
 #pragma GCC unroll 9
@@ -85,27 +87,36 @@ void multiply_line_of_one_channel(const Conv& op, const float* band, float* y) {
   }
 }
 
-template <typename Weight>
-void convolve_line(const Conv& op, const float* band, float* y) {
-  op.input.channels == 1 && op.side == 3 ? multiply_line_of_one_channel<Weight>(op, band, y)
-                                         : multiply_line<Weight>(op, band, y);
+// The band may be in `buffer`.
+template <typename Unit>
+void convolve_line(const Conv& op, const Operand& filters, const float* band, float* buffer, float* y) {
+  if constexpr (kIsPair<typename Unit::Weight>) {
+    auto* const rounded = reinterpret_cast<Bf16Pair*>(buffer);
+    write_factors(band, band_of(op).size(), rounded);
+    multiply_line<Unit>(op, filters, rounded, y);
+  } else {
+    op.input.channels == 1 && op.side == 3 ? multiply_line_of_one_channel(op, filters, band, y)
+                                           : multiply_line<Unit>(op, filters, band, y);
+  }
   if (op.function != Function::kIdentity) apply_to_row(op.function, y, y, sums_of(op).size());
 }
 
 void convolve(const Conv& op, const LaunchContext& context) {
   const Image output = op.output();
   const Image sums = sums_of(op);
-  with_element_type(op.weight.dtype, [&]<typename Weight>(Weight*) {
+  const Operand& filters = static_cast<const PackedFilters&>(*context.prepared).panels;
+  with_unit<VectorUnit<float>>(context.device, filters.dtype == DType::kBF16, [&]<typename Unit>(Unit*) {
     parallel_for(context.device.threads, op.y.rows * output.height, [&](int task, int thread) {
       const int image = task / output.height, line = task % output.height;
-      float* const buffer = reinterpret_cast<float*>(context.workspace) + thread * floats_per_thread(op);
-      const float* const band = read_band(op, op.x.row<float>(image), line, buffer + sums.size());
+      float* const own_sums = reinterpret_cast<float*>(context.workspace) + thread * floats_per_thread(op);
+      float* const own_band = own_sums + sums.size();
+      const float* const band = read_band(op, op.x.row<float>(image), line, own_band);
       float* const y = op.y.row<float>(image) + output.offset(0, line, 0);
-      if (sums.channels == op.filters) return convolve_line<Weight>(op, band, y);
+      if (sums.channels == op.filters) return convolve_line<Unit>(op, filters, band, own_band, y);
 
-      convolve_line<Weight>(op, band, buffer);
+      convolve_line<Unit>(op, filters, band, own_band, own_sums);
       for (int x = 0; x < output.width; ++x)
-        std::copy_n(buffer + sums.offset(0, 0, x), op.filters, y + output.offset(0, 0, x));
+        std::copy_n(own_sums + sums.offset(0, 0, x), op.filters, y + output.offset(0, 0, x));
     });
   });
 }
@@ -115,15 +126,37 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace floorline::cpu {
+namespace {
 
-size_t conv_direct_workspace_bytes(const Conv& op, const DeviceInfo& device) {
+HWY_EXPORT(convolve);
+
+Support supports_bf16(const Conv& op, const DeviceInfo& device) {
+  if (op.weight.dtype != DType::kBF16) return needs("bf16");
+  if (device.bf16_unit == Bf16Unit::kOff) return needs("AVX-512 BF16 or AMX");
+  return op.input.channels % 2 ? needs("an even number of channels") : supported();
+}
+
+size_t workspace_bytes(const Conv& op, const DeviceInfo& device) {
   return device.threads * HWY_STATIC_DISPATCH(floats_per_thread)(op) * sizeof(float);
 }
 
-void launch_conv_direct(const Conv& op, const LaunchContext& context) {
-  HWY_EXPORT(convolve);
-  HWY_DYNAMIC_DISPATCH(convolve)(op, context);
+template <DType kType>
+std::shared_ptr<const Prepared> pack_filters(const Conv& op, const DeviceInfo&, int) {
+  return std::make_shared<PackedFilters>(kType, op.weight);
 }
+
+}  // namespace
+
+constinit const Variant<Conv> kConvDirectBf16{.name = "direct_bf16",
+                                              .supports = supports_bf16,
+                                              .workspace_bytes = workspace_bytes,
+                                              .prepare = pack_filters<DType::kBF16>,
+                                              .launch = FLOORLINE_DISPATCH(convolve)};
+
+constinit const Variant<Conv> kConvDirect{.name = "direct",
+                                          .workspace_bytes = workspace_bytes,
+                                          .prepare = pack_filters<DType::kF32>,
+                                          .launch = FLOORLINE_DISPATCH(convolve)};
 
 }  // namespace floorline::cpu
 #endif

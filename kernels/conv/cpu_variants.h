@@ -4,12 +4,10 @@
 
 namespace floorline::cpu {
 
-Support supports_conv_winograd(const Conv& op, const DeviceInfo& device);
-size_t conv_winograd_workspace_bytes(const Conv& op, const DeviceInfo& device);
-std::shared_ptr<const Prepared> prepare_conv_winograd(const Conv& op, const DeviceInfo& device, int candidate);
-void launch_conv_winograd(const Conv& op, const LaunchContext& context);
+extern const Variant<Conv> kConvDirectBf16, kConvWinograd, kConvDirect;
 
-size_t conv_direct_workspace_bytes(const Conv& op, const DeviceInfo& device);
-void launch_conv_direct(const Conv& op, const LaunchContext& context);
+// Each 2x2 patch of the result is pooled while it is in registers, so y is half as high and wide. The function is
+// applied afterwards, and so must never decrease. The rest is as for kConvWinograd.
+void launch_conv_winograd_pooled(const Conv& op, const LaunchContext& context);
 
 }  // namespace floorline::cpu

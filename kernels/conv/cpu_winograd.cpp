@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "kernels/conv/cpu_variants.h"
-#include "kernels/conv/winograd_filters.h"
+#include "kernels/conv/packed_filters.h"
 #include "kernels/cpu/targets.h"
 #include "kernels/cpu/threads.h"
 
@@ -70,14 +70,14 @@ HWY_INLINE void multiply_point(const Conv& op, const Operand& filters, int point
   for (int tile = 0; tile < tiles; ++tile) {
     const Range rows = piece(patches, tiles, tile);
     const int row = point * kTaskPatches + rows.begin;
-    multiply<float>({.x = points + row * op.input.channels,
-                     .x_stride = op.input.channels,
-                     .panels = filters.row<float>(point * op.filters),
-                     .panel_stride = int64_t{filters.stride} * kPanelWidth,
-                     .depth = op.input.channels,
-                     .y = sums + row * op.filters,
-                     .y_stride = op.filters},
-                    rows.size(), op.filters / kPanelWidth);
+    VectorUnit<float>::multiply({.x = points + row * op.input.channels,
+                                 .x_stride = op.input.channels,
+                                 .panels = filters.row<float>(point * op.filters),
+                                 .panel_stride = int64_t{filters.stride} * kPanelWidth,
+                                 .depth = op.input.channels,
+                                 .y = sums + row * op.filters,
+                                 .y_stride = op.filters},
+                                rows.size(), op.filters / kPanelWidth);
   }
 }
 
@@ -92,17 +92,21 @@ HWY_INLINE void prefetch_share(Image shape, const float* image, int top, Range p
     __builtin_prefetch(image + i, 0, 2);
 }
 
+// The patch's four results for one vector of filters are left in m[0..1][0..1].
+HWY_INLINE void collect_patch(const float* sums, int filters, Vector (&m)[4][4]) {
+#pragma GCC unroll 16
+  for (int i = 0; i < kWinogradPoints; ++i) m[i / 4][i % 4] = load(sums + i * kTaskPatches * filters);
+#pragma GCC unroll 4
+  for (auto& line : m) collect(line[0], line[1], line[2], line[3]);
+#pragma GCC unroll 2
+  for (int x = 0; x < 2; ++x) collect(m[0][x], m[1][x], m[2][x], m[3][x]);
+}
+
 // An odd height or width ends halfway through a patch.
 HWY_INLINE void finish_patch(Image output, const float* sums, const float* bias, int top, int left, float* image) {
   for (int filter = 0; filter < output.channels; filter += kLanes) {
     Vector m[4][4];
-#pragma GCC unroll 16
-    for (int i = 0; i < kWinogradPoints; ++i)
-      m[i / 4][i % 4] = load(sums + i * kTaskPatches * output.channels + filter);
-#pragma GCC unroll 4
-    for (auto& line : m) collect(line[0], line[1], line[2], line[3]);
-#pragma GCC unroll 2
-    for (int x = 0; x < 2; ++x) collect(m[0][x], m[1][x], m[2][x], m[3][x]);
+    collect_patch(sums + filter, output.channels, m);
 #pragma GCC unroll 4
     for (int i = 0; i < 4; ++i)
       if (const int y = top + i / 2, x = left + i % 2; y < output.height && x < output.width)
@@ -110,65 +114,100 @@ HWY_INLINE void finish_patch(Image output, const float* sums, const float* bias,
   }
 }
 
-void convolve_patches(const Conv& op, const WinogradFilters& filters, int image, int top, Range patches,
+HWY_INLINE void pool_patch(int filters, const float* sums, const float* bias, float* pixel) {
+  for (int filter = 0; filter < filters; filter += kLanes) {
+    Vector m[4][4];
+    collect_patch(sums + filter, filters, m);
+    store(hn::Add(larger(larger(m[0][0], m[0][1]), larger(m[1][0], m[1][1])), load(bias + filter)), pixel + filter);
+  }
+}
+
+// What y holds. A patch gives 2x2 of its pixels, or pooled one.
+template <int kPatchSide>
+HWY_INLINE Image result_of(const Conv& op) {
+  return {op.filters, op.output().height * kPatchSide / 2, op.output().width * kPatchSide / 2};
+}
+
+template <int kPatchSide>
+void convolve_patches(const Conv& op, const WinogradFilters& filters, int image, int patch_line, Range patches,
                       float* points) {
-  const Image output = op.output();
+  const Image result = result_of<kPatchSide>(op);
   float* const sums = points + kWinogradPoints * kTaskPatches * op.input.channels;
+  const float *const x = op.x.row<float>(image), *const bias = op.bias.row<float>(0);
   float* const y = op.y.row<float>(image);
-  const int left = 2 * patches.begin;
+  const int top = kPatchSide * patch_line, left = kPatchSide * patches.begin;
 
   for (int i = 0; i < patches.size(); ++i)
-    transform_patch(op.input, op.x.row<float>(image), filters.outside.data(), top - op.padding,
-                    left + 2 * i - op.padding, points + i * op.input.channels);
+    transform_patch(op.input, x, filters.outside.data(), 2 * patch_line - op.padding,
+                    2 * (patches.begin + i) - op.padding, points + i * op.input.channels);
   for (int point = 0; point < kWinogradPoints; ++point) {
-    prefetch_share(output, y, top, patches, point);
-    prefetch_share(op.input, op.x.row<float>(image), top - op.padding + 4, patches, point);  // For the task below.
-    multiply_point(op, filters.points, point, points, patches.size(), sums);
+    if constexpr (kPatchSide == 2) {  // A block that pools has its x in cache, and little to write.
+      prefetch_share(result, y, top, patches, point);
+      prefetch_share(op.input, x, top - op.padding + 4, patches, point);  // For the task below.
+    }
+    multiply_point(op, filters.panels, point, points, patches.size(), sums);
   }
   for (int i = 0; i < patches.size(); ++i)
-    finish_patch(output, sums + i * op.filters, op.bias.row<float>(0), top, left + 2 * i, y);
+    kPatchSide == 2 ? finish_patch(result, sums + i * op.filters, bias, top, left + 2 * i, y)
+                    : pool_patch(op.filters, sums + i * op.filters, bias, y + result.offset(0, top, left + i));
 
   if (op.function == Function::kIdentity) return;
-  for (int line = top; line < std::min(top + 2, output.height); ++line) {
-    float* const run = y + output.offset(0, line, left);
-    apply_to_row(op.function, run, run, (std::min(2 * patches.end, output.width) - left) * op.filters);
+  for (int line = top; line < std::min(top + kPatchSide, result.height); ++line) {
+    float* const run = y + result.offset(0, line, left);
+    apply_to_row(op.function, run, run, (std::min(kPatchSide * patches.end, result.width) - left) * op.filters);
   }
 }
 
-void convolve_winograd(const Conv& op, const LaunchContext& context) {
-  const int down = ceil_div(op.output().height, 2), across = ceil_div(op.output().width, 2);
+template <int kPatchSide>
+void convolve_in_patches(const Conv& op, const LaunchContext& context) {
+  const Image result = result_of<kPatchSide>(op);
+  const int down = ceil_div(result.height, kPatchSide), across = ceil_div(result.width, kPatchSide);
   const int runs = ceil_div(across, kTaskPatches);
   parallel_for(context.device.threads, op.y.rows * down * runs, [&](int task, int thread) {
-    convolve_patches(op, static_cast<const WinogradFilters&>(*context.prepared), task / runs / down,
-                     task / runs % down * 2, piece(across, runs, task % runs),
-                     reinterpret_cast<float*>(context.workspace) + thread * winograd_floats_per_thread(op));
+    convolve_patches<kPatchSide>(op, static_cast<const WinogradFilters&>(*context.prepared), task / runs / down,
+                                 task / runs % down, piece(across, runs, task % runs),
+                                 reinterpret_cast<float*>(context.workspace) + thread * winograd_floats_per_thread(op));
   });
 }
+
+void convolve_winograd(const Conv& op, const LaunchContext& context) { convolve_in_patches<2>(op, context); }
+void convolve_and_pool(const Conv& op, const LaunchContext& context) { convolve_in_patches<1>(op, context); }
 
 }  // namespace floorline::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace floorline::cpu {
+namespace {
 
-Support supports_conv_winograd(const Conv& op, const DeviceInfo&) {
+HWY_EXPORT(convolve_winograd);
+HWY_EXPORT(convolve_and_pool);
+
+Support supports_winograd(const Conv& op, const DeviceInfo&) {
   if (op.side != 3) return needs("a 3x3 window");
   if (op.input.channels % kRowMultiple || op.filters % kRowMultiple)
     return needs("channels and filters that are multiples of 16");
   return supported();
 }
 
-size_t conv_winograd_workspace_bytes(const Conv& op, const DeviceInfo& device) {
+size_t workspace_bytes(const Conv& op, const DeviceInfo& device) {
   return device.threads * HWY_STATIC_DISPATCH(winograd_floats_per_thread)(op) * sizeof(float);
 }
 
-std::shared_ptr<const Prepared> prepare_conv_winograd(const Conv& op, const DeviceInfo&, int) {
+std::shared_ptr<const Prepared> transform_filters(const Conv& op, const DeviceInfo&, int) {
   return std::make_shared<WinogradFilters>(op);
 }
 
-void launch_conv_winograd(const Conv& op, const LaunchContext& context) {
-  HWY_EXPORT(convolve_winograd);
-  HWY_DYNAMIC_DISPATCH(convolve_winograd)(op, context);
+}  // namespace
+
+constinit const Variant<Conv> kConvWinograd{.name = "winograd",
+                                            .supports = supports_winograd,
+                                            .workspace_bytes = workspace_bytes,
+                                            .prepare = transform_filters,
+                                            .launch = FLOORLINE_DISPATCH(convolve_winograd)};
+
+void launch_conv_winograd_pooled(const Conv& op, const LaunchContext& context) {
+  HWY_DYNAMIC_DISPATCH(convolve_and_pool)(op, context);
 }
 
 }  // namespace floorline::cpu

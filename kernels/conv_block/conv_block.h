@@ -28,7 +28,7 @@ struct ConvBlock {
   std::string shape_text() const;
   CheckHints check_hints() const;
 
-  static Variants<ConvBlock> cpu_variants() { return {}; }
+  static Variants<ConvBlock> cpu_variants();
   static Variants<ConvBlock> cuda_variants();
 };
 

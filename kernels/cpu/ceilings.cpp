@@ -21,18 +21,33 @@ namespace floorline::cpu::HWY_NAMESPACE {
 const char* target_name() { return hwy::TargetName(HWY_TARGET); }
 
 // Returns the operations done.
-double multiply_add(int steps) {
+template <typename Weight>
+double multiply_in_place(int steps) {
+  const Vector a = splat(0x1.02p-10F), b = splat(0x1.04p-10F);  // As pairs too, these are small and normal.
   Vector sums[kTileSums];
 #pragma GCC unroll 24
   for (int i = 0; i < kTileSums; ++i) sums[i] = splat(static_cast<float>(steps + i));
   for (int step = 0; step < steps; ++step) {
 #pragma GCC unroll 24
-    for (Vector& sum : sums) sum = hn::MulAdd(sum, splat(-0.9999F), splat(0.37F));
+    for (Vector& sum : sums) {
+      if constexpr (kIsPair<Weight>) {
+        add_pair_products(sum, a, b);
+      } else {
+        sum = hn::MulAdd(sum, splat(-0.9999F), splat(0.37F));
+      }
+    }
   }
 #pragma GCC unroll 24
   for (int i = 1; i < kTileSums; ++i) sums[0] = hn::Add(sums[0], sums[i]);
   [[maybe_unused]] const volatile float kept = sum_of_lanes(sums[0]);
-  return 2.0 * steps * kTileSums * kLanes;
+  return (kIsPair<Weight> ? 4.0 : 2.0) * steps * kTileSums * kLanes;
+}
+
+// About 2 ms of it.
+double multiply_add(Bf16Unit unit) {
+  constexpr int kVectorSteps = 1'000'000, kAmxSteps = 100'000;
+  if (unit == Bf16Unit::kAmx) return AmxUnit().multiply_in_place(kAmxSteps);
+  return unit == Bf16Unit::kOff ? multiply_in_place<float>(kVectorSteps) : multiply_in_place<Bf16Pair>(kVectorSteps);
 }
 
 template <int kStreams>
@@ -78,11 +93,10 @@ double least_seconds(int tries, const Work& work) {
   return least.count();
 }
 
-double flops_per_second(int threads) {
-  constexpr int kSteps = 1'000'000;  // About 2 ms.
-  const double flops = HWY_DYNAMIC_DISPATCH(multiply_add)(1) * kSteps * threads;
+double flops_per_second(int threads, Bf16Unit unit) {
+  const double flops = HWY_DYNAMIC_DISPATCH(multiply_add)(unit) * threads;
   return flops / least_seconds(25, [&] {
-           parallel_for(threads, threads, [](int, int) { HWY_DYNAMIC_DISPATCH(multiply_add)(kSteps); });
+           parallel_for(threads, threads, [&](int, int) { HWY_DYNAMIC_DISPATCH(multiply_add)(unit); });
          });
 }
 
@@ -105,8 +119,13 @@ double bytes_per_second(const Device& device) {
 
 }  // namespace
 
-Ceilings measure_ceilings(const Device& device) {
-  return {.flops_per_second = flops_per_second(device.info().threads), .bytes_per_second = bytes_per_second(device)};
+// Some of a bf16 model's products stay in fp32, which on some processors is no slower.
+Ceilings measure_ceilings(const Device& device, Precision precision) {
+  const DeviceInfo& info = device.info();
+  double flops = flops_per_second(info.threads, Bf16Unit::kOff);
+  if (precision == Precision::kBf16 && info.bf16_unit != Bf16Unit::kOff)
+    flops = std::max(flops, flops_per_second(info.threads, info.bf16_unit));
+  return {.flops_per_second = flops, .bytes_per_second = bytes_per_second(device)};
 }
 
 std::string instruction_set() { return HWY_DYNAMIC_DISPATCH(target_name)(); }

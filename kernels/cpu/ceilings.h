@@ -6,7 +6,7 @@
 
 namespace floorline::cpu {
 
-Ceilings measure_ceilings(const Device& device);
+Ceilings measure_ceilings(const Device& device, Precision precision);
 
 std::string instruction_set();  // The one that kernels use on this machine, such as "AVX2".
 

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "kernels/activity.h"
+#include "kernels/cpu/bf16_unit.h"
 #include "kernels/cpu/ceilings.h"
 #include "kernels/cpu/memory_limit.h"
 #include "kernels/cpu/threads.h"
@@ -58,12 +59,13 @@ std::string processor_name() {
 
 class Cpu : public Device {
  public:
-  explicit Cpu(int threads)
+  Cpu(int threads, Bf16Unit bf16_unit)
       : info_{.kind = DeviceKind::kCpu,
               .name = processor_name(),
               .memory_bytes = cpu::memory_limit_bytes(),
               .cache_bytes = std::max({sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE), 0L}),
-              .threads = threads} {}
+              .threads = threads,
+              .bf16_unit = bf16_unit} {}
 
   const DeviceInfo& info() const override { return info_; }
 
@@ -91,7 +93,7 @@ class Cpu : public Device {
 
   Buffer allocate_host(size_t bytes) const override { return allocate(bytes); }
   std::unique_ptr<Stream> make_stream() const override { return std::make_unique<ImmediateStream>(); }
-  Ceilings measure_ceilings(Precision) const override { return cpu::measure_ceilings(*this); }
+  Ceilings measure_ceilings(Precision precision) const override { return cpu::measure_ceilings(*this, precision); }
   std::optional<Clocks> clocks() const override { return std::nullopt; }
   std::optional<int64_t> used_bytes() const override { return std::nullopt; }
 
@@ -107,12 +109,13 @@ class Cpu : public Device {
 
 }  // namespace
 
-std::shared_ptr<const Device> open_cpu(int threads) {
+std::shared_ptr<const Device> open_cpu(int threads, std::optional<Bf16Unit> bf16_unit) {
   if (threads < 0 || threads > cpu::kMaxThreads)
     fail("threads: expected 1 to {}, found {}.", cpu::kMaxThreads, threads);
   if (threads > cpu::most_threads())
     fail("threads: OMP_THREAD_LIMIT allows {}, and {} were asked for. Unset it.", cpu::most_threads(), threads);
-  return std::make_shared<Cpu>(threads > 0 ? threads : cpu::available_threads());
+  return std::make_shared<Cpu>(threads > 0 ? threads : cpu::available_threads(),
+                               bf16_unit ? *bf16_unit : cpu::choose_bf16_unit());
 }
 
 }  // namespace floorline

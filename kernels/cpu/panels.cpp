@@ -46,11 +46,28 @@ T* element_of(const Operand& matrix, int row, int column) {
 }
 
 template <typename T>
-void transpose_squares(const Operand& from, const Operand& to) {
+void transpose_lines(const T* from, T* to) {
+  transpose_band(from, kRowMultiple, kRowMultiple, kRowMultiple, to, kRowMultiple);
+}
+
+// In bf16, eight bytes hold two rows of two columns. They move as one, and their middle values change places.
+void transpose_pairs(const uint16_t* from, uint16_t* to) {
+  constexpr int kBlocks = kRowMultiple / 2;
+  for (int row = 0; row < kBlocks; ++row) {
+    for (int column = 0; column < kBlocks; ++column) {
+      Four<uint16_t>::Vector block;
+      std::memcpy(&block, from + 4 * (column * kBlocks + row), sizeof block);
+      block = Four<uint16_t>::Vector{block[0], block[2], block[1], block[3]};
+      std::memcpy(to + 4 * (row * kBlocks + column), &block, sizeof block);
+    }
+  }
+}
+
+template <typename T>
+void transpose_squares(const Operand& from, const Operand& to, void (*transpose_one)(const T*, T*)) {
   for (int row = 0; row < from.rows; row += kRowMultiple)
     for (int column = 0; column < from.width; column += kRowMultiple)
-      transpose_band(element_of<T>(from, row, column), kRowMultiple, kRowMultiple, kRowMultiple,
-                     element_of<T>(to, column, row), kRowMultiple);
+      transpose_one(element_of<T>(from, row, column), element_of<T>(to, column, row));
 }
 
 }  // namespace
@@ -66,8 +83,8 @@ Operand block_of(const Operand& matrix, int row, int rows, int column, int width
 
 Operand WorkspaceAllocator::take(int rows, int width, Layout layout, DType dtype) {
   Operand taken = matrix(dtype, round_up(rows, kRowMultiple), width);
-  taken.stride |=
-      kRowMultiple;  // An odd number of cache lines, so that rows do not crowd into a few of the cache's sets.
+  // An odd number of cache lines, so that rows do not crowd into a few of the cache's sets.
+  taken.stride |= kRowMultiple;
   taken.layout = layout;
   if (memory_) taken.data = memory_ + bytes_;
   bytes_ += taken.aligned_bytes();
@@ -90,20 +107,9 @@ void pack_rows(const Operand& from, const Operand& to) {
   }
 }
 
-void pack_columns(const Operand& from, const Operand& to) {
-  const int whole = from.width / kRowMultiple * kRowMultiple;
-  for (int row = 0; row < from.rows; ++row) {
-    const float* const values = from.row<float>(row);
-    for (int column = 0; column < whole; column += kRowMultiple)
-      std::memcpy(element_of<float>(to, column, row), values + column, kRowMultiple * sizeof(float));
-    if (whole == from.width) continue;
-    float* const last = element_of<float>(to, whole, row);
-    std::fill(std::copy(values + whole, values + from.width, last), last + kRowMultiple, 0.F);
-  }
-}
-
 void transpose_panels(const Operand& from, const Operand& to) {
-  from.dtype == DType::kF32 ? transpose_squares<float>(from, to) : transpose_squares<uint16_t>(from, to);
+  if (from.dtype == DType::kF32) return transpose_squares(from, to, transpose_lines<float>);
+  transpose_squares(from, to, from.dtype == DType::kBF16 ? transpose_pairs : transpose_lines<uint16_t>);
 }
 
 }  // namespace floorline::cpu

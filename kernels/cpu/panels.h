@@ -9,7 +9,8 @@
 
 namespace floorline::cpu {
 
-// Some of a matrix's rows and columns, where they lie. In panels, the first row must start a panel.
+// Some of a matrix's rows and columns, where they lie. In panels, the first row must start a panel, and in bf16 the
+// first column a pair.
 Operand block_of(const Operand& matrix, int row, int rows, int column, int width);
 
 inline Operand rows_of(const Operand& matrix, int row, int rows) {
@@ -31,8 +32,9 @@ class WorkspaceAllocator {
 
 // `from` is in rows of fp32. Each fills as much of `to` as that takes.
 void transpose(const Operand& from, const Operand& to);
-void pack_rows(const Operand& from, const Operand& to);     // Into panels.
-void pack_columns(const Operand& from, const Operand& to);  // Its transpose, into panels.
+void pack_rows(const Operand& from, const Operand& to);  // Into panels.
+void pack_columns(const Operand& from,
+                  const Operand& to);  // Its transpose, into panels of fp32 or, for a Bf16Unit, bf16.
 
 // Both are in panels, of one type, and `from` is padded as a weight is.
 void transpose_panels(const Operand& from, const Operand& to);

@@ -11,12 +11,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/cpu/vectors-inl.h"
+#include "kernels/cpu/amx.h"
+#include "kernels/cpu/pairs-inl.h"
+#include "kernels/device.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace floorline::cpu::HWY_NAMESPACE {
 
-inline constexpr int kPanelWidth = kRowMultiple;
 inline constexpr int kVectorsPerPanel = kPanelWidth / kLanes;
 
 // A tile's sums fill three quarters of the registers: 12 of AVX2's 16, or 24 of AVX-512's and NEON's 32.
@@ -29,42 +30,6 @@ inline constexpr int kWideTilePanels = 4;
 constexpr int tile_panels(int rows) {
   return std::min(rows, kTileRows) * kWideTilePanels * kVectorsPerPanel <= kTileSums ? kWideTilePanels : 1;
 }
-
-struct Range {
-  int begin;
-  int end;
-
-  int size() const { return end - begin; }
-};
-
-// One of `parts` nearly equal pieces. Evenness matters: 16 rows as 6 + 6 + 4 would starve the last tile.
-inline Range piece(int total, int parts, int part) {
-  return {static_cast<int>(int64_t{total} * part / parts), static_cast<int>(int64_t{total} * (part + 1) / parts)};
-}
-
-// y = x · panelsᵀ + bias + addend
-template <typename Weight>
-struct Tile {
-  const float* x;
-  int64_t x_stride;
-  const Weight* panels;  // Each is [runs * depth][kPanelWidth].
-  int64_t panel_stride;
-  int depth;
-  int runs = 1;  // A row of x is this many runs of `depth` values, as a convolution's window is.
-  int64_t run_stride = 0;
-  float* y;
-  int64_t y_stride;
-  const float* bias = nullptr;
-  const float* addend = nullptr;  // May be y.
-  int64_t addend_stride = 0;
-  // Weights that a later tile needs, laid out as `panels` are. They are fetched a little with each group of steps, so
-  // that memory and arithmetic overlap, and each line only once: a prefetch takes a slot that a multiply-add could use.
-  const void* upcoming = panels;
-  int upcoming_bytes_per_group = 0;
-};
-
-inline constexpr int kGroupDepth = 4;
-inline constexpr int kCacheLineBytes = 64;
 
 // A place in each of kCount evenly spaced lines. x86 addresses three of them from one pointer and the stride. The
 // compiler is kept from seeing how the pointers are related, or it would give each line a register, and run out.
@@ -92,7 +57,9 @@ class Cursor {
 };
 
 // Left to choose among the three forms of the instruction, GCC moves the sums about, and with 16 registers spills.
+template <typename Weight>
 HWY_INLINE void add_product(Vector& sum, Vector a, Vector b) {
+  if constexpr (kIsPair<Weight>) return add_pair_products(sum, a, b);
 #if HWY_TARGET == HWY_AVX2
   asm("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
 #else
@@ -100,19 +67,35 @@ HWY_INLINE void add_product(Vector& sum, Vector a, Vector b) {
 #endif
 }
 
+// bf16 weights lie in pairs even where they are widened to fp32, so a sum over them starts on an even step.
+template <typename Weight>
+inline constexpr int kLeastSteps = std::is_same_v<Weight, hwy::bfloat16_t> ? 2 : 1;
+
+// One vector of a panel's line.
+template <typename Weight>
+HWY_INLINE Vector load_weights(const Weight* panel, int step, int vector) {
+  if constexpr (kLeastSteps<Weight> == 2) {
+    const Vector pairs = load(reinterpret_cast<const Bf16Pair*>(panel) + step / 2 * kPanelWidth + vector * kLanes);
+    return step % 2 == 0 ? firsts_of(pairs) : seconds_of(pairs);
+  } else {
+    return load(panel + step * kPanelWidth + vector * kLanes);
+  }
+}
+
 template <int kSteps, int kRows, int kVectors, int kPanels, typename Weight>
-HWY_INLINE void add_steps(Vector (&sums)[kRows][kVectors], Cursor<float, kRows>& x, Cursor<Weight, kPanels>& panels) {
+HWY_INLINE void add_steps(Vector (&sums)[kRows][kVectors], Cursor<FactorOf<Weight>, kRows>& x,
+                          Cursor<Weight, kPanels>& panels) {
 #pragma GCC unroll 4
   for (int k = 0; k < kSteps; ++k) {
     Vector weights[kVectors];
 #pragma GCC unroll 16
     for (int vector = 0; vector < kVectors; ++vector)
-      weights[vector] = load(panels[vector / kVectorsPerPanel] + k * kPanelWidth + vector % kVectorsPerPanel * kLanes);
+      weights[vector] = load_weights(panels[vector / kVectorsPerPanel], k, vector % kVectorsPerPanel);
 #pragma GCC unroll 6
     for (int row = 0; row < kRows; ++row) {
       const Vector value = splat(x[row][k]);
 #pragma GCC unroll 16
-      for (int vector = 0; vector < kVectors; ++vector) add_product(sums[row][vector], value, weights[vector]);
+      for (int vector = 0; vector < kVectors; ++vector) add_product<Weight>(sums[row][vector], value, weights[vector]);
     }
     x.advance(0);  // Or the steps would share addresses, in registers.
     panels.advance(0);
@@ -137,7 +120,7 @@ HWY_NOINLINE void multiply_in_registers(const Tile<Weight>& tile) {
   Cursor<char, kPanels> upcoming(static_cast<const char*>(tile.upcoming), tile.panel_stride * sizeof(Weight));
   int owed_bytes = 0;
   for (int run = 0; run < tile.runs; ++run) {
-    Cursor<float, kRows> x(tile.x + run * tile.run_stride, tile.x_stride);
+    Cursor<FactorOf<Weight>, kRows> x(tile.x + run * tile.run_stride, tile.x_stride);
     for (int left = tile.depth / kGroupDepth; left > 0; --left) {
       for (owed_bytes += tile.upcoming_bytes_per_group; owed_bytes > 0; owed_bytes -= kCacheLineBytes) {
 #pragma GCC unroll 4
@@ -147,7 +130,9 @@ HWY_NOINLINE void multiply_in_registers(const Tile<Weight>& tile) {
       }
       add_steps<kGroupDepth>(sums, x, panels);
     }
-    for (int left = tile.depth % kGroupDepth; left > 0; --left) add_steps<1>(sums, x, panels);
+    for (int left = tile.depth % kGroupDepth / kLeastSteps<Weight>; left > 0; --left)
+      add_steps<kLeastSteps<Weight>>(sums, x, panels);
+    if (tile.depth % kLeastSteps<Weight>) add_steps<1>(sums, x, panels);
   }
 
   float* const y = tile.y;
@@ -157,21 +142,37 @@ HWY_NOINLINE void multiply_in_registers(const Tile<Weight>& tile) {
     store(sums[i / kVectors][i % kVectors], y + i / kVectors * y_stride + i % kVectors * kLanes);
 }
 
-// For up to kTileRows rows and any number of panels. Copying the tile would wait for every earlier store to land.
-template <typename Weight, int kRows = kTileRows>
-HWY_INLINE void multiply(Tile<Weight>&& tile, int rows, int panels) {
-  if constexpr (kRows > 1) {
-    if (rows < kRows) return multiply<Weight, kRows - 1>(std::move(tile), rows, panels);
+// Kernels are written for any unit, which is this or AmxUnit.
+template <typename WeightType>
+struct VectorUnit {
+  using Weight = WeightType;
+  static constexpr int kRows = kTileRows;
+
+  static constexpr int panels_for(int rows) { return tile_panels(rows); }
+  static Range rows_of(int total, int tile) { return piece(total, ceil_div(total, kRows), tile); }
+
+  // For up to kRows rows and any number of panels. Copying the tile would wait for every earlier store to land.
+  template <int kMostRows = kRows>
+  HWY_INLINE static void multiply(Tile<Weight>&& tile, int rows, int panels) {
+    if constexpr (kMostRows > 1) {
+      if (rows < kMostRows) return multiply<kMostRows - 1>(std::move(tile), rows, panels);
+    }
+    constexpr int kWide = tile_panels(kMostRows);
+    while (panels > 0) {
+      const int taken = panels >= kWide ? kWide : 1;
+      taken == 1 ? multiply_in_registers<kMostRows, 1>(tile) : multiply_in_registers<kMostRows, kWide>(tile);
+      panels -= taken;
+      tile.skip_panels(taken);
+    }
   }
-  while (panels > 0) {
-    const int taken = panels >= tile_panels(kRows) ? tile_panels(kRows) : 1;
-    taken == 1 ? multiply_in_registers<kRows, 1>(tile) : multiply_in_registers<kRows, tile_panels(kRows)>(tile);
-    panels -= taken;
-    tile.panels += taken * tile.panel_stride;
-    tile.y += taken * kPanelWidth;
-    if (tile.bias) tile.bias += taken * kPanelWidth;
-    if (tile.addend) tile.addend += taken * kPanelWidth;
-  }
+};
+
+// Calls action with a null pointer to the unit that a product's factors are rounded for, or else to `Otherwise`.
+template <typename Otherwise, typename Action>
+HWY_INLINE void with_unit(const DeviceInfo& device, bool allow_bf16, const Action& action) {
+  if (!allow_bf16 || device.bf16_unit == Bf16Unit::kOff) return action(static_cast<Otherwise*>(nullptr));
+  device.bf16_unit == Bf16Unit::kAmx ? action(static_cast<AmxUnit*>(nullptr))
+                                     : action(static_cast<VectorUnit<Bf16Pair>*>(nullptr));
 }
 
 }  // namespace floorline::cpu::HWY_NAMESPACE

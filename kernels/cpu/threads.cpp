@@ -1,44 +1,52 @@
 #include "kernels/cpu/threads.h"
 
 #include <omp.h>
+#include <pthread.h>
+#include <sched.h>
 
-#include <array>
-#include <atomic>
+#include <map>
+#include <memory>
+#include <vector>
 
 #include "base/environment_variables.h"
 #include "kernels/cpu/control_group.h"
+#include "kernels/cpu/thread_pool.h"
 
 namespace floorline::cpu {
 namespace {
 
-struct alignas(64) Share {  // One to a cache line.
-  int next;
-  int end;
+// Under OMP_PROC_BIND, OpenMP has pinned the caller to one of its places, and new threads would all inherit that.
+void spread_over_openmp_places() {
+  if (omp_get_proc_bind() == omp_proc_bind_false) return;
+  cpu_set_t processors{};
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> ids(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, ids.data());
+    for (const int id : ids) CPU_SET(id, &processors);
+  }
+  sched_setaffinity(0, sizeof processors, &processors);  // If it is refused, the thread is only slower.
+}
 
-  int take() { return std::atomic_ref(next).fetch_add(1, std::memory_order_relaxed); }
-};
+// Each caller has its own, by size, so that callers never wait for each other.
+thread_local std::map<int, std::unique_ptr<ThreadPool>> pools;
+
+// A forked child has none of the helpers, and so could not stop them.
+void abandon_pools() {
+  for (auto& [threads, pool] : pools) std::ignore = pool.release();
+}
+
+ThreadPool& pool_of(int threads) {
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, abandon_pools);
+  std::unique_ptr<ThreadPool>& pool = pools[threads];
+  if (!pool) pool = std::make_unique<ThreadPool>(threads, spread_over_openmp_places);
+  return *pool;
+}
 
 }  // namespace
 
 void run_tasks(int threads, int tasks, void (*call)(const void* body, int task, int thread), const void* body) {
-  // OpenMP reuses its team only from one region to the next of the same size, so it is all threads or no region.
-  if (threads == 1 || tasks <= 1) {
-    for (int task = 0; task < tasks; ++task) call(body, task, 0);
-    return;
-  }
-
-  std::array<Share, kMaxThreads> shares;
-  const auto boundary = [&](int thread) { return static_cast<int>(int64_t{tasks} * thread / threads); };
-  for (int thread = 0; thread < threads; ++thread) shares[thread] = {boundary(thread), boundary(thread + 1)};
-
-#pragma omp parallel num_threads(threads)
-  {
-    const int thread = omp_get_thread_num();
-    for (int visited = 0; visited < threads; ++visited) {
-      Share& share = shares[(thread + visited) % threads];
-      for (int task = share.take(); task < share.end; task = share.take()) call(body, task, thread);
-    }
-  }
+  if (threads > 1 && tasks > 1) return pool_of(threads).run(tasks, call, body);
+  for (int task = 0; task < tasks; ++task) call(body, task, 0);
 }
 
 int available_threads() {

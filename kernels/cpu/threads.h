@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include "kernels/device.h"
@@ -30,6 +31,25 @@ void for_each_row(const DeviceInfo& device, const Operand& matrix, const Body& b
 }
 
 inline constexpr int kMaxThreads = 256;
+
+// How many tasks a step should have if it can, so that the threads end at about the same time.
+constexpr int enough_tasks(int threads) { return threads == 1 ? 1 : 2 * threads; }
+
+// What each thread last prepared in its part of the workspace, so that its next task need not do that again.
+class HeldByThreads {
+ public:
+  explicit HeldByThreads(int threads) { std::fill_n(items_.begin(), threads, -1); }
+
+  // If not, the thread is taken to prepare it now.
+  bool has_already(int thread, int item) {
+    if (items_[thread] == item) return true;
+    items_[thread] = item;
+    return false;
+  }
+
+ private:
+  std::array<int, kMaxThreads> items_;
+};
 
 // OMP_NUM_THREADS, or else as many as the process may run at once.
 int available_threads();

@@ -23,7 +23,7 @@ void add_entry(const Embedding::Lookup& lookup, int token, float* y) {
     Element gathered[kLanes];
     // In panels an entry's elements lie a cache line apart. That costs less than a second copy of the table.
     if (table.layout == Layout::kPanels) {
-      for (int lane = 0; lane < kLanes; ++lane) gathered[lane] = values[lane * kRowMultiple];
+      for (int lane = 0; lane < kLanes; ++lane) gathered[lane] = values[table.offset(0, lane)];
       values = gathered;
     }
     store(hn::MulAdd(load(values), scale, load(y + i)), y + i);

@@ -1,6 +1,7 @@
 // Weights are constant, so they are packed once into the panels that a tile reads straight through.
 // A task is a block of rows times a run of panels. Its rows stay in the second-level cache while the panels stream
 // past, and each tile prefetches its share of the next panel. Bias, residual and function are applied on the way.
+// For bf16 arithmetic a thread first rounds the block's rows, unless x is bf16, and keeps them for its next task.
 
 #include "kernels/cpu/targets.h"
 #include "kernels/cpu/threads.h"
@@ -18,25 +19,107 @@ namespace floorline::cpu::HWY_NAMESPACE {
 
 // Enough to cover the fetching of the next panel. At a depth of 768 that is 442 or 221 KB of x, and processors with the
 // narrower vectors often have a second-level cache of only 512 KB.
-constexpr int kBlockRows = kLanes == 16 ? 144 : 72;
-constexpr int kTasksPerThread = 12;
+constexpr int kMostBlockRows = 144;
+constexpr int kBlockRows = kLanes == 16 ? kMostBlockRows : kMostBlockRows / 2;
+constexpr int kMostPanels = 12;  // So that the function finds a task's results still in cache.
+constexpr int kFewRows = 48;
 
 // Long sums are best, but for a few rows in wide tiles: those wait for memory, and do best with a strip of weights that
 // stays in the first-level cache. Every depth gives the same bits.
 int block_depth(int rows, int candidate) {
-  constexpr int kFewRows = 48;
   constexpr int kShort[] = {96, 48, 768}, kLong[] = {768, 384, 128};
   return (rows <= kFewRows && tile_panels(kTileRows) > 1 ? kShort : kLong)[candidate];
 }
 
+// Each pass starts where an AMX tile would.
+Range depth_of_pass(int depth, int passes, int pass) {
+  const Range lines = piece(ceil_div(depth, kRowMultiple), passes, pass);
+  return {lines.begin * kRowMultiple, std::min(lines.end * kRowMultiple, depth)};
+}
+
+struct Split {
+  int row_blocks;
+  int run;  // The panels of one task.
+  int runs;
+};
+
+// A thread that has rows of its own finds them in its own cache, layer after layer.
+int count_row_blocks(int rows, int threads) {
+  constexpr int kLeastOwnRows = 60;
+  const int fewest = ceil_div(rows, kBlockRows), even = round_up(fewest, threads);
+  return rows / even >= kLeastOwnRows ? even : fewest;
+}
+
+// For many threads, a few rows get narrower runs, so that each weight is still read once. Then blocks get shorter.
+template <typename Unit>
+Split split_into_tasks(const Operand& y, int threads) {
+  constexpr int kTasksPerThread = 12;
+  const int panels = ceil_div(y.width, kPanelWidth), row_blocks = count_row_blocks(y.rows, threads);
+  const int least_tasks = enough_tasks(threads);
+  int run =
+      round_up(std::clamp(panels * row_blocks / (threads * kTasksPerThread), 1, kMostPanels), Unit::panels_for(y.rows));
+  if (y.rows <= kFewRows && ceil_div(panels, run) < least_tasks) run = 1;
+  const int runs = ceil_div(panels, run);
+  return {std::max(row_blocks, std::min(ceil_div(least_tasks, runs), ceil_div(y.rows, kMostTileRows))), run, runs};
+}
+
+// One thread's part of the workspace, which only bf16 arithmetic has.
+struct Buffers {
+  static constexpr int kSumsStride = (kMostPanels + 1) * kPanelWidth;
+
+  Bf16Pair* rounded = nullptr;  // A block of an x that is fp32.
+  float* sums = nullptr;        // A task's, if y is bf16.
+
+  Buffers() = default;
+  Buffers(const Linear& op, std::byte* memory)
+      : rounded(reinterpret_cast<Bf16Pair*>(memory)), sums(reinterpret_cast<float*>(rounded + rounded_pairs(op))) {}
+
+  // Both strides are an odd number of cache lines, so that rows do not crowd into a few of the cache's sets.
+  static int rounded_stride(const Linear& op) {
+    return round_up(count_of<Bf16Pair>(op.x.width), kRowMultiple) | kRowMultiple;
+  }
+  static size_t rows(const Linear& op) { return std::min(op.x.rows, kMostBlockRows); }
+  static size_t rounded_pairs(const Linear& op) {
+    return op.x.dtype == DType::kF32 ? rows(op) * rounded_stride(op) : 0;
+  }
+  static size_t bytes(const Linear& op) {
+    return sizeof(float) * (rounded_pairs(op) + (op.y.dtype == DType::kBF16 ? rows(op) * kSumsStride : 0));
+  }
+};
+
 template <typename Weight>
-const Weight* weights_at(const Linear& op, int panel, int depth) {
-  return static_cast<const Weight*>(op.weight.data) + op.weight.offset(panel * kPanelWidth, depth);
+struct Task {
+  Range rows;
+  Range panels;
+  const FactorOf<Weight>* x;  // The first row, as the unit reads it.
+  int64_t x_stride;
+  float* sums;  // Of the first row and panel.
+  int64_t sums_stride;
+};
+
+template <typename Weight>
+Task<Weight> task_for(const Linear& op, Range rows, Range panels, const Buffers& buffers, bool has_rounded) {
+  Task<Weight> task{.rows = rows, .panels = panels, .sums = buffers.sums, .sums_stride = Buffers::kSumsStride};
+  if (op.y.dtype == DType::kF32) {
+    task.sums = op.y.row<float>(rows.begin) + panels.begin * kPanelWidth;
+    task.sums_stride = op.y.stride;
+  }
+  if constexpr (kIsPair<Weight>) {
+    const bool is_bf16 = op.x.dtype == DType::kBF16;
+    task.x = is_bf16 ? reinterpret_cast<const Bf16Pair*>(op.x.row<uint16_t>(rows.begin)) : buffers.rounded;
+    task.x_stride = is_bf16 ? op.x.stride / 2 : Buffers::rounded_stride(op);
+    for (int row = 0; row < rows.size() && !is_bf16 && !has_rounded; ++row)
+      write_factors(op.x.row<float>(rows.begin + row), op.x.width, buffers.rounded + row * task.x_stride);
+  } else {
+    task.x = op.x.row<float>(rows.begin);
+    task.x_stride = op.x.stride;
+  }
+  return task;
 }
 
 // Another core may have read the line last, and a store would wait for it to be given up. GCC emits this instruction
 // only for named processors; the few that lack it ignore it.
-HWY_INLINE void prefetch_for_writing(const float* line) {
+HWY_INLINE void prefetch_for_writing(const void* line) {
 #if HWY_ARCH_X86_64
   asm("prefetchw (%0)" : : "r"(line));
 #else
@@ -47,39 +130,44 @@ HWY_INLINE void prefetch_for_writing(const float* line) {
 // A tile's rows are too short and far apart for the processor to foresee. Its sums start from the residual, so that is
 // fetched for the tile beside it.
 HWY_INLINE void prefetch_around(const Linear& op, Range rows, Range panels) {
+  const int element_bytes = op.y.dtype == DType::kBF16 ? 2 : 4, bytes = panels.size() * kPanelWidth * element_bytes;
   for (int row = rows.begin; row < rows.end; ++row) {
-    for (int panel = panels.begin; panel < panels.end; ++panel) {
-      prefetch_for_writing(op.y.row<float>(row) + panel * kPanelWidth);
-      if (op.residual) __builtin_prefetch(op.residual.row<float>(row) + (panel + panels.size()) * kPanelWidth, 0, 2);
-    }
+    const char* y =
+        static_cast<const char*>(op.y.data) + (int64_t{row} * op.y.stride + panels.begin * kPanelWidth) * element_bytes;
+    for (int i = 0; i < bytes; i += kCacheLineBytes) prefetch_for_writing(y + i);
+    for (int panel = panels.end; op.residual && panel < panels.end + panels.size(); ++panel)
+      __builtin_prefetch(op.residual.row<float>(row) + panel * kPanelWidth, 0, 2);
   }
 }
 
-// Every row of a block times the panels that one tile spans.
-template <typename Weight>
-void multiply_strip(const Linear& op, Range rows, Range panels, Range depth, const Weight* upcoming) {
+// Every row of a task times the panels that one tile spans.
+template <typename Unit, typename Weight>
+void multiply_strip(Unit& unit, const Linear& op, const Task<Weight>& task, Range panels, Range depth,
+                    const Weight* upcoming) {
   const int column = panels.begin * kPanelWidth;
   const bool first = depth.begin == 0;
-  const Operand& addend = first ? op.residual : op.y;
-  const int tiles = ceil_div(rows.size(), kTileRows);
+  const int tiles = ceil_div(task.rows.size(), Unit::kRows);
   const int bytes_per_group = ceil_div(kGroupDepth * kPanelWidth * static_cast<int>(sizeof(Weight)), tiles);
-  const Weight* weights = weights_at<Weight>(op, panels.begin, depth.begin);
+  const Weight* weights = panel_at<Weight>(op.weight, panels.begin, depth.begin);
 
   for (int tile = 0; tile < tiles; ++tile) {
-    const Range tile_rows = piece(rows.size(), tiles, tile);
-    const int row = rows.begin + tile_rows.begin;
+    const Range tile_rows = Unit::rows_of(task.rows.size(), tile);
+    const int row = task.rows.begin + tile_rows.begin;
+    float* const sums =
+        task.sums + tile_rows.begin * task.sums_stride + (panels.begin - task.panels.begin) * kPanelWidth;
+    const float* const residual = op.residual ? op.residual.row<float>(row) + column : nullptr;
     if (first) prefetch_around(op, {row, row + tile_rows.size()}, panels);
-    multiply<Weight>(
-        {.x = op.x.row<float>(row) + depth.begin,
-         .x_stride = op.x.stride,
+    unit.multiply(
+        {.x = task.x + tile_rows.begin * task.x_stride + depth.begin,
+         .x_stride = task.x_stride,
          .panels = weights,
-         .panel_stride = int64_t{op.weight.stride} * kPanelWidth,
+         .panel_stride = int64_t{count_of<Weight>(op.weight.stride)} * kPanelWidth,
          .depth = depth.size(),
-         .y = op.y.row<float>(row) + column,
-         .y_stride = op.y.stride,
+         .y = sums,
+         .y_stride = task.sums_stride,
          .bias = first && op.bias ? op.bias.row<float>(0) + column : nullptr,
-         .addend = addend ? addend.row<float>(row) + column : nullptr,
-         .addend_stride = addend.stride,
+         .addend = first ? residual : sums,
+         .addend_stride = first ? op.residual.stride : task.sums_stride,
          .upcoming = reinterpret_cast<const char*>(upcoming) + tile * bytes_per_group * (depth.size() / kGroupDepth),
          .upcoming_bytes_per_group = bytes_per_group},
         tile_rows.size(), panels.size());
@@ -87,43 +175,58 @@ void multiply_strip(const Linear& op, Range rows, Range panels, Range depth, con
 }
 
 template <typename Weight>
-void multiply_block(const Linear& op, Range rows, Range panels, int passes) {
-  const int step = tile_panels(rows.size());
+void finish_task(const Linear& op, const Task<Weight>& task) {
+  const int width = task.panels.size() * kPanelWidth;
+  for (int row = 0; row < task.rows.size(); ++row) {
+    float* const sums = task.sums + row * task.sums_stride;
+    if (op.function != Function::kIdentity) apply_to_row(op.function, sums, sums, width);
+    if (kIsPair<Weight> && op.y.dtype == DType::kBF16)
+      round_row(sums, width, op.y.row<hwy::bfloat16_t>(task.rows.begin + row) + task.panels.begin * kPanelWidth);
+  }
+}
+
+template <typename Unit, typename Weight>
+void run_task(const Linear& op, const Task<Weight>& task, int passes) {
+  Unit unit;
+  const Range panels = task.panels;
+  const int step = Unit::panels_for(task.rows.size());
   for (int pass = 0; pass < passes; ++pass) {
-    const Range depth = piece(op.x.width, passes, pass);
+    const Range depth = depth_of_pass(count_of<Weight>(op.x.width), passes, pass);
     const bool last_pass = pass == passes - 1;
     for (int panel = panels.begin; panel < panels.end; panel += step) {
       const Range strip{panel, std::min(panel + step, panels.end)};
       // After the last pass comes the next task, which this thread is the likeliest to take.
-      const Weight* upcoming = strip.end < panels.end ? weights_at<Weight>(op, strip.end, depth.begin)
-                               : last_pass            ? weights_at<Weight>(op, strip.end, 0)
-                                                      : weights_at<Weight>(op, panels.begin, depth.end);
-      multiply_strip(op, rows, strip, depth, upcoming);
+      const Weight* upcoming = strip.end < panels.end ? panel_at<Weight>(op.weight, strip.end, depth.begin)
+                               : last_pass            ? panel_at<Weight>(op.weight, strip.end)
+                                                      : panel_at<Weight>(op.weight, panels.begin, depth.end);
+      multiply_strip(unit, op, task, strip, depth, upcoming);
     }
   }
-  if (op.function == Function::kIdentity) return;
-  for (int row = rows.begin; row < rows.end; ++row) {
-    float* y = op.y.row<float>(row) + panels.begin * kPanelWidth;
-    apply_to_row(op.function, y, y, panels.size() * kPanelWidth);
-  }
+  finish_task(op, task);
+}
+
+template <typename Unit>
+void multiply_on(const Linear& op, const LaunchContext& context) {
+  using Weight = Unit::Weight;
+  const int threads = context.device.threads, panels = ceil_div(op.y.width, kPanelWidth);
+  const Split split = split_into_tasks<Unit>(op.y, threads);
+  const int passes = ceil_div(count_of<Weight>(op.x.width), block_depth(op.y.rows, context.candidate));
+  HeldByThreads held(threads);
+  parallel_for(threads, split.row_blocks * split.runs, [&](int task, int thread) HWY_ATTR {
+    const int row_block = task / split.runs, first_panel = task % split.runs * split.run;
+    const Buffers buffers = kIsPair<Weight> ? Buffers(op, context.workspace + thread * Buffers::bytes(op)) : Buffers();
+    run_task<Unit>(op,
+                   task_for<Weight>(op, piece(op.y.rows, split.row_blocks, row_block),
+                                    {first_panel, std::min(first_panel + split.run, panels)}, buffers,
+                                    held.has_already(thread, row_block)),
+                   passes);
+  });
 }
 
 void multiply_packed(const Linear& op, const LaunchContext& context) {
-  constexpr int kMostPanels = 12;  // So that the function finds a task's results still in cache.
-  const int threads = context.device.threads;
-  const int row_blocks = ceil_div(op.y.rows, kBlockRows);
-  const int panels = ceil_div(op.y.width, kPanelWidth);
-  const int wanted = std::clamp(panels * row_blocks / (threads * kTasksPerThread), 1, kMostPanels);
-  const int run = round_up(wanted, tile_panels(op.y.rows));
-  const int runs = ceil_div(panels, run);
-  const int passes = ceil_div(op.x.width, block_depth(op.y.rows, context.candidate));
-
-  with_element_type(op.weight.dtype, [&]<typename Weight>(Weight*) {
-    parallel_for(threads, row_blocks * runs, [&](int task, int) {
-      const int first_panel = task % runs * run;
-      multiply_block<Weight>(op, piece(op.y.rows, row_blocks, task / runs),
-                             {first_panel, std::min(first_panel + run, panels)}, passes);
-    });
+  with_element_type(op.weight.dtype, [&]<typename Element>(Element*) {
+    with_unit<VectorUnit<Element>>(context.device, op.weight.dtype == DType::kBF16,
+                                   [&]<typename Unit>(Unit*) { multiply_on<Unit>(op, context); });
   });
 }
 
@@ -132,6 +235,11 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace floorline::cpu {
+
+size_t linear_packed_workspace_bytes(const Linear& op, const DeviceInfo& device) {
+  if (!rounds_to_bf16(op, device)) return 0;
+  return device.threads * HWY_NAMESPACE::Buffers::bytes(op);
+}
 
 void launch_linear_packed(const Linear& op, const LaunchContext& context) {
   HWY_EXPORT(multiply_packed);

@@ -17,30 +17,39 @@
 HWY_BEFORE_NAMESPACE();
 namespace floorline::cpu::HWY_NAMESPACE {
 
+template <int kSteps, int kStreams, typename Weight>
+HWY_INLINE void add_to_streams(Vector (&sums)[kStreams][kVectorsPerPanel], const FactorOf<Weight>* x,
+                               const Weight* const (&panels)[kStreams], int64_t at) {
+  constexpr int kAhead = 4096 / kStreams / sizeof(Weight);
+#pragma GCC unroll 2
+  for (int step = 0; step < kSteps; ++step) {
+    const Vector value = splat(x[step]);
+#pragma GCC unroll 8
+    for (int stream = 0; stream < kStreams; ++stream) {
+      if (step == 0) __builtin_prefetch(panels[stream] + at + kAhead);
+#pragma GCC unroll 4
+      for (int i = 0; i < kVectorsPerPanel; ++i)
+        add_product<Weight>(sums[stream][i], value, load_weights(panels[stream] + at, step, i));
+    }
+  }
+}
+
 // The task's panels are `spacing` apart. A stream that would pass the last panel reads that one again, for nothing.
 template <int kStreams, typename Weight>
-HWY_NOINLINE void multiply_streams(const Linear& op, int first_panel, int spacing, float (*products)[kPanelWidth]) {
-  constexpr int kAhead = 4096 / kStreams / sizeof(Weight);
+HWY_NOINLINE void multiply_streams(const Linear& op, const FactorOf<Weight>* x, int first_panel, int spacing,
+                                   float (*products)[kPanelWidth]) {
   const Weight* panels[kStreams];
-  for (int stream = 0; stream < kStreams; ++stream) {
-    const int panel = std::min(first_panel + stream * spacing, (op.y.width - 1) / kPanelWidth);
-    panels[stream] = static_cast<const Weight*>(op.weight.data) + op.weight.offset(panel * kPanelWidth, 0);
-  }
+  for (int stream = 0; stream < kStreams; ++stream)
+    panels[stream] =
+        panel_at<Weight>(op.weight, std::min(first_panel + stream * spacing, (op.y.width - 1) / kPanelWidth));
 
   Vector sums[kStreams][kVectorsPerPanel];
 #pragma GCC unroll 32
   for (int i = 0; i < kStreams * kVectorsPerPanel; ++i) sums[i / kVectorsPerPanel][i % kVectorsPerPanel] = splat(0);
-  const float* x = op.x.row<float>(0);
-  for (int64_t at = 0, end = int64_t{op.x.width} * kPanelWidth; at < end; at += kPanelWidth) {
-    const Vector value = splat(*x++);
-#pragma GCC unroll 8
-    for (int stream = 0; stream < kStreams; ++stream) {
-      __builtin_prefetch(panels[stream] + at + kAhead);
-#pragma GCC unroll 4
-      for (int i = 0; i < kVectorsPerPanel; ++i)
-        sums[stream][i] = hn::MulAdd(value, load(panels[stream] + at + i * kLanes), sums[stream][i]);
-    }
-  }
+  constexpr int kSteps = kLeastSteps<Weight>;
+  const int64_t depth = count_of<Weight>(op.x.width), whole = depth / kSteps * kSteps;
+  for (int64_t k = 0; k < whole; k += kSteps) add_to_streams<kSteps>(sums, x + k, panels, k * kPanelWidth);
+  if (whole < depth) add_to_streams<1>(sums, x + whole, panels, whole * kPanelWidth);
 #pragma GCC unroll 32
   for (int i = 0; i < kStreams * kVectorsPerPanel; ++i)
     store(sums[i / kVectorsPerPanel][i % kVectorsPerPanel],
@@ -53,20 +62,29 @@ void finish_panel(const Linear& op, int column, float* product) {
   apply_to_row(op.function, product, op.y.row<float>(0) + column, kPanelWidth);
 }
 
-void multiply_in_streams(const Linear& op, const LaunchContext& context) {
+template <typename Weight>
+void multiply_row(const Linear& op, const FactorOf<Weight>* x, const LaunchContext& context) {
   const int panels = ceil_div(op.y.width, kPanelWidth), streams = linear_streams_count(op, context);
   const int tasks = ceil_div(panels, streams);
-  with_element_type(op.weight.dtype, [&]<typename Weight>(Weight*) {
-    const auto multiply = streams == 8   ? multiply_streams<8, Weight>
-                          : streams == 4 ? multiply_streams<4, Weight>
-                                         : multiply_streams<1, Weight>;
-    parallel_for(context.device.threads, tasks, [&](int task, int) {
-      float products[8][kPanelWidth];
-      multiply(op, task, tasks, products);
-      for (int panel = task; panel < panels; panel += tasks)
-        finish_panel(op, panel * kPanelWidth, products[panel / tasks]);
-    });
+  const auto multiply = streams == 8   ? multiply_streams<8, Weight>
+                        : streams == 4 ? multiply_streams<4, Weight>
+                                       : multiply_streams<1, Weight>;
+  parallel_for(context.device.threads, tasks, [&](int task, int) {
+    float products[8][kPanelWidth];
+    multiply(op, x, task, tasks, products);
+    for (int panel = task; panel < panels; panel += tasks)
+      finish_panel(op, panel * kPanelWidth, products[panel / tasks]);
   });
+}
+
+// One row would use a sixteenth of an AMX tile, so vectors serve both units.
+void multiply_in_streams(const Linear& op, const LaunchContext& context) {
+  const float* x = op.x.row<float>(0);
+  if (!rounds_to_bf16(op, context.device))
+    return with_element_type(op.weight.dtype, [&]<typename Weight>(Weight*) { multiply_row<Weight>(op, x, context); });
+  auto* const rounded = reinterpret_cast<Bf16Pair*>(context.workspace);
+  write_factors(x, op.x.width, rounded);
+  multiply_row<Bf16Pair>(op, rounded, context);
 }
 
 }  // namespace floorline::cpu::HWY_NAMESPACE

@@ -15,6 +15,16 @@ Support supports_streams(const Linear& op, const DeviceInfo&) {
   return is_tiny(op) ? needs("at least 262,144 weights") : supported();
 }
 
+size_t rounded_row_bytes(const Linear& op, const DeviceInfo& device) {
+  return cpu::rounds_to_bf16(op, device) ? matrix(DType::kBF16, 1, op.x.width).aligned_bytes() : 0;
+}
+
+// With an odd width, x's last pair would hold padding.
+std::vector<Operand*> x_and_y(Linear& op, const DeviceInfo& device) {
+  if (!cpu::rounds_to_bf16(op, device)) return {};
+  return op.x.width % 2 == 0 ? std::vector{&op.x, &op.y} : std::vector{&op.y};
+}
+
 int three_unless_tiny(const Linear& op, const DeviceInfo&) { return is_tiny(op) ? 1 : 3; }
 
 }  // namespace
@@ -38,11 +48,14 @@ Variants<Linear> Linear::cpu_variants() {
        .weight_layout = Layout::kPanels,
        .supports = supports_streams,
        .candidates = three_unless_tiny,
+       .workspace_bytes = rounded_row_bytes,
        .launch = cpu::launch_linear_streams},
       {.name = "packed",
        .weight_layout = Layout::kPanels,
        .candidates = three_unless_tiny,
-       .launch = cpu::launch_linear_packed},
+       .workspace_bytes = cpu::linear_packed_workspace_bytes,
+       .launch = cpu::launch_linear_packed,
+       .narrowable = x_and_y},
       {.name = "dot_products", .launch = cpu::launch_linear_dot_products},
   };
   return kTable;

@@ -33,20 +33,22 @@ std::string Linear::shape_text() const {
 }
 
 Fills Linear::seeded_inputs(Random&) const {
-  return {{&weight, Fill::gemm_factor(weight.width, Fill::Kind::kMatrix)}, {&bias, Fill::weight_vector()}};
+  return {{&x, {.fits_bf16 = weight.dtype == DType::kBF16}},
+          {&weight, Fill::gemm_factor(weight.width, Fill::Kind::kMatrix)},
+          {&bias, Fill::weight_vector()}};
 }
 
 // The norms of the two rows bound the sum of the products' sizes. The product may be stored in y's type before the
 // rest is applied, since cuBLASLt is free to run an epilogue as a kernel of its own.
 ElementError Linear::error_bound() const {
-  return
-      [this, of_sum = gemm_error(x.width, allow_tf32), products = reference(Linear{.x = x, .weight = weight, .y = y}),
-       x_norms = row_norms(x), weight_norms = row_norms(weight)](int row, int column, double) {
-        const double added = magnitude_at(bias, 0, column) + magnitude_at(residual, row, column);
-        const double argument = std::abs(products[row * y.width + column]) + added;
-        const double error = of_sum * (x_norms[row] * weight_norms[column] + added) + rounding_of(y.dtype) * argument;
-        return error_after(function, argument, error);
-      };
+  return [this, of_sum = gemm_error(x.width, allow_tf32) + narrowing_error(x, weight.dtype == DType::kBF16),
+          products = reference(Linear{.x = x, .weight = weight, .y = y}), x_norms = row_norms(x),
+          weight_norms = row_norms(weight)](int row, int column, double) {
+    const double added = magnitude_at(bias, 0, column) + magnitude_at(residual, row, column);
+    const double argument = std::abs(products[row * y.width + column]) + added;
+    const double error = of_sum * (x_norms[row] * weight_norms[column] + added) + rounding_of(y.dtype) * argument;
+    return error_after(function, argument, error);
+  };
 }
 
 // The errors in a row of x are independent, and so add as squares.

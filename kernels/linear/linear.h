@@ -6,7 +6,8 @@
 namespace floorline {
 
 // y = function(x · weightᵀ + bias + residual), accumulated in fp32.
-// On the CPU the weight may be 16-bit while the rest is fp32.
+// On the CPU the weight may be 16-bit while the rest is fp32. If it is bf16, x may be rounded to that,
+// and x and y may be stored so for a variant that says it can take them.
 struct Linear {
   static constexpr std::string_view kName = "linear";
 

@@ -11,7 +11,6 @@ namespace {
 
 constexpr int kSlabSide = 768;  // Of weights. It is also the depth that the forward kernel sums at once.
 constexpr int kSlabTokens = 768;
-constexpr int kBandSide = 64;  // What one task lays out.
 
 // Calls visit(first, size) for nearly equal pieces, each starting on a panel.
 template <typename Visit>
@@ -20,10 +19,18 @@ void for_each_slab(int total, int most, const Visit& visit) {
   for (int first = 0; first < total; first += size) visit(first, std::min(size, total - first));
 }
 
+// A task lays out one band.
 template <typename Visit>
 void for_each_band(const LaunchContext& context, int total, const Visit& visit) {
-  cpu::parallel_for(context.device.threads, ceil_div(total, kBandSide),
-                    [&](int band, int) { visit(band * kBandSide, std::min(kBandSide, total - band * kBandSide)); });
+  constexpr int kWideBand = 64;
+  const int side = total >= kWideBand * cpu::enough_tasks(context.device.threads) ? kWideBand : kRowMultiple;
+  cpu::parallel_for(context.device.threads, ceil_div(total, side),
+                    [&](int band, int) { visit(band * side, std::min(side, total - band * side)); });
+}
+
+// For the forward kernel, in what the slabs leave of the workspace.
+LaunchContext context_after(const cpu::WorkspaceAllocator& slabs, const LaunchContext& context) {
+  return {.device = context.device, .workspace = context.workspace + slabs.bytes()};
 }
 
 Operand take_weight_slab(const LinearInputGradient& op, cpu::WorkspaceAllocator& allocator) {
@@ -46,21 +53,23 @@ void multiply_repacked(const LinearInputGradient& op, const LaunchContext& conte
                                  .weight = slab,
                                  .residual = row > 0 ? dx : block_of(op.addend, 0, dx.rows, column, width),
                                  .y = dx},
-                                {.device = context.device});
+                                context_after(allocator, context));
     });
   });
 }
 
-std::pair<Operand, Operand> take_token_slabs(const LinearWeightGradient& op, cpu::WorkspaceAllocator& allocator) {
+std::pair<Operand, Operand> take_token_slabs(const LinearWeightGradient& op, const DeviceInfo& device,
+                                             cpu::WorkspaceAllocator& allocator) {
+  const DType factors = op.allow_bf16 && device.bf16_unit != Bf16Unit::kOff ? DType::kBF16 : DType::kF32;
   const int tokens = std::min(op.x.rows, kSlabTokens);
   return {allocator.take(std::min(op.dy.width, kSlabSide), tokens),
-          allocator.take(op.x.width, tokens, Layout::kPanels)};
+          allocator.take(op.x.width, tokens, Layout::kPanels, factors)};
 }
 
 void multiply_repacked(const LinearWeightGradient& op, const LaunchContext& context) {
   using cpu::block_of, cpu::rows_of;
   cpu::WorkspaceAllocator allocator(context.workspace);
-  const std::pair<Operand, Operand> slabs = take_token_slabs(op, allocator);
+  const std::pair<Operand, Operand> slabs = take_token_slabs(op, context.device, allocator);
   const Operand &turned_dy = slabs.first, &panels = slabs.second;
   for_each_slab(op.x.rows, kSlabTokens, [&](int token, int tokens) {
     for_each_band(context, tokens, [&](int first, int count) {
@@ -75,21 +84,22 @@ void multiply_repacked(const LinearWeightGradient& op, const LaunchContext& cont
                                  .weight = panels,
                                  .residual = token > 0 ? dweight : rows_of(op.addend, row, rows),
                                  .y = dweight},
-                                {.device = context.device});
+                                context_after(allocator, context));
     });
   });
 }
 
-size_t slab_bytes(const LinearInputGradient& op, const DeviceInfo&) {
+size_t slab_bytes(const LinearInputGradient& op, const DeviceInfo& device) {
   cpu::WorkspaceAllocator allocator;
-  take_weight_slab(op, allocator);
-  return allocator.bytes();
+  const Operand slab = take_weight_slab(op, allocator);
+  const Operand dy = matrix(DType::kF32, op.dy.rows, slab.width);
+  return allocator.bytes() + cpu::linear_packed_workspace_bytes({.x = dy, .weight = slab}, device);
 }
 
-size_t slab_bytes(const LinearWeightGradient& op, const DeviceInfo&) {
+size_t slab_bytes(const LinearWeightGradient& op, const DeviceInfo& device) {
   cpu::WorkspaceAllocator allocator;
-  take_token_slabs(op, allocator);
-  return allocator.bytes();
+  const auto [turned_dy, panels] = take_token_slabs(op, device, allocator);
+  return allocator.bytes() + cpu::linear_packed_workspace_bytes({.x = turned_dy, .weight = panels}, device);
 }
 
 }  // namespace

@@ -23,10 +23,13 @@ std::string LinearInputGradient::shape_text() const {
 }
 
 Fills LinearInputGradient::seeded_inputs(Random&) const {
-  return {{&weight, Fill::gemm_factor(weight.rows, Fill::Kind::kMatrix)}};
+  return {{&dy, {.fits_bf16 = weight.dtype == DType::kBF16}},
+          {&weight, Fill::gemm_factor(weight.rows, Fill::Kind::kMatrix)}};
 }
 
-TermError LinearInputGradient::error_bound() const { return {gemm_error(product().depth(), allow_tf32)}; }
+TermError LinearInputGradient::error_bound() const {
+  return {gemm_error(product().depth(), allow_tf32) + narrowing_error(dy, weight.dtype == DType::kBF16)};
+}
 
 CheckHints LinearInputGradient::check_hints() const { return {.may_clear_padding_of = dy, .gemm_depth = dy.width}; }
 
@@ -39,7 +42,8 @@ ShapeForm LinearWeightGradient::shape_form() { return {"ROWSxDEPTHxWIDTH", "add"
 LinearWeightGradient LinearWeightGradient::from_shape(const ParsedShape& text) {
   const Linear forward = Linear::from_shape(text);
   const Operand sums = ParsedShape::fp32(forward.y.width, forward.x.width);
-  return {forward.y, forward.x, text.has("add") ? sums : Operand{}, sums, text.allow_tf32};
+  return {forward.y, forward.x,       text.has("add") ? sums : Operand{},
+          sums,      text.allow_tf32, text.weights == DType::kBF16};
 }
 
 std::string LinearWeightGradient::shape_text() const {
@@ -47,10 +51,15 @@ std::string LinearWeightGradient::shape_text() const {
 }
 
 Fills LinearWeightGradient::seeded_inputs(Random&) const {
-  return {{&dy, Fill::gemm_factor(dy.rows, Fill::Kind::kActivation)}, {&addend, {.has_spare_rows = true}}};
+  Fill scaled = Fill::gemm_factor(dy.rows, Fill::Kind::kActivation);
+  scaled.fits_bf16 = allow_bf16;
+  return {{&dy, scaled}, {&x, {.fits_bf16 = allow_bf16}}, {&addend, {.has_spare_rows = true}}};
 }
 
-TermError LinearWeightGradient::error_bound() const { return {gemm_error(product().depth(), allow_tf32)}; }
+TermError LinearWeightGradient::error_bound() const {
+  const double of_factors = (1 + narrowing_error(dy, allow_bf16)) * (1 + narrowing_error(x, allow_bf16)) - 1;
+  return {gemm_error(product().depth(), allow_tf32) + of_factors};
+}
 
 // dweight is fp32, but tensor cores sum its 16-bit factors less exactly than that. And seeded rows repeat, so a sum
 // over all of them grows faster than one of independent terms.

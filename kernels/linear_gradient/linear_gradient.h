@@ -17,7 +17,8 @@ struct GradientProduct {
   constexpr int depth() const { return right.rows; }
 };
 
-// dx = dy · weight + addend. On the CPU the weight may be 16-bit while the rest is fp32.
+// dx = dy · weight + addend. On the CPU the weight may be 16-bit while the rest is fp32. If it is bf16, dy may be
+// rounded to that.
 struct LinearInputGradient {
   static constexpr std::string_view kName = "linear_input_gradient";
 
@@ -57,6 +58,7 @@ struct LinearWeightGradient {
   Operand addend;   // As dweight, optional
   Operand dweight;  // [width, depth], always fp32
   bool allow_tf32 = false;
+  bool allow_bf16 = false;  // dy and x may be rounded to it.
 
   GradientProduct product() const { return {dy, x, addend, dweight, true, allow_tf32}; }
 

@@ -16,12 +16,9 @@ namespace floorline::cpu::HWY_NAMESPACE {
 template <typename Lanes>
 HWY_INLINE void pool_window(Lanes lanes, Image input, int side, const float* corner, float* to) {
   auto largest = hn::LoadU(lanes, corner);
-  for (int y = 0; y < side; ++y) {
-    for (int x = y == 0 ? 1 : 0; x < side; ++x) {
-      const auto value = hn::LoadU(lanes, corner + input.offset(0, y, x));
-      largest = hn::IfThenElse(hn::Or(hn::Gt(value, largest), hn::IsNaN(value)), value, largest);
-    }
-  }
+  for (int y = 0; y < side; ++y)
+    for (int x = y == 0 ? 1 : 0; x < side; ++x)
+      largest = larger(largest, hn::LoadU(lanes, corner + input.offset(0, y, x)));
   hn::StoreU(largest, lanes, to);
 }
 

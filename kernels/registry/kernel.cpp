@@ -27,6 +27,10 @@ Kernel erase_type(const Variant<Typed>& row, int candidate = 0) {
             context.candidate = candidate;
             row.launch(std::get<Typed>(op), context);
           },
+      .narrowable =
+          [&row](Op& op, const DeviceInfo& device) {
+            return row.narrowable ? row.narrowable(std::get<Typed>(op), device) : std::vector<Operand*>();
+          },
       .candidate = candidate,
       .candidates =
           [&row](const Op& op, const DeviceInfo& device) {

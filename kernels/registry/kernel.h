@@ -20,6 +20,7 @@ struct Kernel {
   std::function<size_t(const Op&, const DeviceInfo&)> workspace_bytes;
   std::function<std::shared_ptr<const Prepared>(const Op&, const DeviceInfo&)> prepare;
   std::function<void(const Op&, const LaunchContext&)> launch;
+  std::function<std::vector<Operand*>(Op&, const DeviceInfo&)> narrowable;  // May be empty.
   int candidate = 0;
   std::function<std::vector<Kernel>(const Op&, const DeviceInfo&)>
       candidates;  // All its variant's, for a supported op.
@@ -27,8 +28,8 @@ struct Kernel {
   std::string label() const;  // "cublaslt" for candidate 0, and then "cublaslt:1".
 };
 
-// The table for this kind of op, in order. It is empty for CUDA in a build without it, and for a composite op on the
-// CPU.
+// The table for this kind of op, in order. It is empty for CUDA in a build without it, and for most composite ops on
+// the CPU.
 std::vector<Kernel> kernels_for(const Op& op, DeviceKind device);
 
 // Every candidate of the rows that support the op.

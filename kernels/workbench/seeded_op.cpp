@@ -47,6 +47,7 @@ SeededOp::Input make_input(Operand& operand, const Fill& fill, int64_t block_ele
     for (int column = 0; column < operand.width; ++column)
       values[column] =
           fill.values.empty() ? random.between(fill.low, fill.high) : fill.values[row * operand.width + column];
+    if (fill.fits_bf16) std::ranges::transform(values, values.begin(), nearest_bf16);
     for (int copy = row; copy < (repeats ? period : operand.rows); copy += period) set_row(operand, copy, values);
   }
   return input;
@@ -56,7 +57,8 @@ SeededOp::Input make_input(Operand& operand, const Fill& fill, int64_t block_ele
 void nudge(const Operand& operand, const Fill& fill) {
   const int row = std::min(2 * operand.rows / 3, 11), column = 2 * operand.width / 3;
   const bool is_high = value_at(operand, row, column) > (fill.low + fill.high) / 2;
-  set_value(operand, row, column, is_high ? fill.low : fill.high);
+  const double value = is_high ? fill.low : fill.high;
+  set_value(operand, row, column, fill.fits_bf16 ? nearest_bf16(value) : value);
 }
 
 }  // namespace

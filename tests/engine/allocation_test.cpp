@@ -1,4 +1,4 @@
-// Counts every allocation in the process, OpenMP's included.
+// Counts every allocation in the process, on every thread.
 
 #include <gtest/gtest.h>
 

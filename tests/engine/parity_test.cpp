@@ -6,6 +6,7 @@
 #include "tests/engine/tiny_models.h"
 #include "tests/support/devices.h"
 #include "tests/support/files.h"
+#include "tests/support/processors.h"
 
 namespace floorline::test {
 namespace {
@@ -46,9 +47,21 @@ class Parity : public DeviceTest {
 
 class CudaParity : public Parity {};
 
+class CpuParity : public Parity {
+  void SetUp() override {}
+};
+
 TEST_P(Parity, EveryLayerMatchesPyTorchInFp32) { expect_layers_match_pytorch(Precision::kFp32, kFp32Bound); }
 TEST_P(Parity, EveryLayerMatchesPyTorchInFp16) { expect_layers_match_pytorch(Precision::kFp16, kFp16Bound); }
 TEST_P(Parity, EveryLayerMatchesPyTorchInBf16) { expect_layers_match_pytorch(Precision::kBf16, kBf16Bound); }
+TEST_F(CpuParity, EveryLayerMatchesPyTorchInBf16WithEachUnitAndWithNone) {
+  const auto expect_on = [&](const std::shared_ptr<const Device>& cpu) {
+    device = cpu;
+    expect_layers_match_pytorch(Precision::kBf16, kBf16Bound);
+  };
+  for_each_bf16_unit(expect_on);
+  expect_on(open_cpu(2, Bf16Unit::kOff));
+}
 TEST_P(CudaParity, EveryLayerMatchesPyTorchInTf32) { expect_layers_match_pytorch(Precision::kTf32, kFp16Bound); }
 
 TEST_P(Parity, FusedEqualsUnfused) {

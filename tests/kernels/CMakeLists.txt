@@ -1,10 +1,8 @@
-find_package(hwy REQUIRED)
-
-floorline_device_test(kernels SOURCES check_test.cpp control_group_test.cpp
+floorline_device_test(kernels SOURCES bf16_test.cpp check_test.cpp control_group_test.cpp threads_test.cpp
                       generation_ops_test.cpp gradient_ops_test.cpp image_ops_test.cpp
                       composite_ops_test.cpp contract_test.cpp op_test.cpp pooling_ops_test.cpp reference_check_test.cpp search_ops_test.cpp tuning_test.cpp
                       variants_test.cpp
-                      LIBRARIES floorline_kernels hwy::hwy)
+                      LIBRARIES floorline_kernels floorline_test_processors)
 floorline_register_on_gpu(kernels h100 *.OfLinearInTiles*/Cuda:*.OfLinearNorm/Cuda:*.OfAttention/Cuda:*.OfAttentionWith*/Cuda)
 
 if(FLOORLINE_HAS_CUDA)

@@ -183,7 +183,7 @@ Kernel split_k(const Op& gradient, int tokens) {
   constexpr int kPart = 1024;
   Kernel kernel = kernels_for(gradient, DeviceKind::kCpu).back();
   kernel.launch = [tokens](const Op& bound, const LaunchContext&) {
-    const auto& [dy, x, addend, dweight, allow_tf32] = std::get<LinearWeightGradient>(bound);
+    const auto& [dy, x, addend, dweight, allow_tf32, allow_bf16] = std::get<LinearWeightGradient>(bound);
     for (int row = 0; row < dweight.rows; ++row) {
       float* const sums = dweight.row<float>(row);
       std::fill_n(sums, dweight.width, 0.F);

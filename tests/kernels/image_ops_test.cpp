@@ -46,6 +46,7 @@ TEST_P(EveryImageVariant, OfConv) {
 TEST_P(EveryImageVariant, OfTheMnistConvs) {
   for (const DType dtype : activation_types()) check_variants(mnist_conv1(2).in(dtype, dtype));
   check_variants(mnist_conv2(1).in(DType::kF32, DType::kF32));
+  if (on_cpu()) check_variants(mnist_conv2(1).in(DType::kF32, DType::kBF16));
 }
 
 constexpr Image kImages[] = {{1, 3, 3}, {3, 7, 5}, {10, 14, 14}, {12, 3, 4}, {21, 6, 6}, {32, 9, 8}, {64, 4, 6}};

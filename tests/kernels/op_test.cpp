@@ -1,23 +1,21 @@
 #include "tests/kernels/op_test.h"
 
+#include <algorithm>
 #include <cstdlib>
 
-#include "kernels/cpu/targets.h"
+#include "kernels/contract/concept.h"
 #include "tests/kernels/shapes.h"
-
-// After targets.h, so that it lists the instruction sets that the kernels were compiled for.
-#include <hwy/targets.h>
+#include "tests/support/processors.h"
 
 namespace floorline::test {
 namespace {
 
-void for_each_instruction_set(const std::function<void()>& action) {
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    action();
-  }
-  hwy::SetSupportedTargetsForTest(0);
+bool may_use_bf16(const Op& op) {
+  const auto allows = []<typename Typed>(const Typed& typed) {
+    if constexpr (MayUseBf16<Typed>) return typed.allow_bf16;
+    return false;
+  };
+  return std::visit(allows, op) || std::ranges::count(inputs(op), DType::kBF16, &Operand::dtype) > 0;
 }
 
 // A GPU's host need not have cuDNN, or one as new as attention's.
@@ -32,16 +30,18 @@ void OpTest::check_variants(const Op& shapes, const ReferenceCheck::Adjust& adju
   DeviceInfo newest = device->info();  // A case counts even if this GPU is too old for the variant.
   newest.compute_capability = 90;
   newest.has_wgmma = true;
+  newest.bf16_unit = Bf16Unit::kAmx;
   for (const Kernel& row : table) cases_run_[row.name] += is_a_case(row.supports(shapes, newest));
 
   ReferenceCheck reference_check(shapes, adjust ? adjust : [](const Op&) {});
-  for (const Kernel& kernel : candidates_in(table, shapes, device->info())) {
-    if (crashes_racecheck(kernel)) continue;
-    const auto run = [&] {
-      EXPECT_EQ(reference_check.run(kernel, *device).fault, std::nullopt) << kernel.label() << ": " << describe(shapes);
-    };
-    on_cpu() ? for_each_instruction_set(run) : run();
-  }
+  const auto check_on = [&](const std::shared_ptr<const Device>& one) {
+    for (const Kernel& kernel : candidates_in(table, shapes, one->info())) {
+      if (crashes_racecheck(kernel)) continue;
+      EXPECT_EQ(reference_check.run(kernel, *one).fault, std::nullopt) << kernel.label() << ": " << describe(shapes);
+    }
+  };
+  on_cpu() ? for_each_instruction_set(check_on) : check_on(device);
+  if (on_cpu() && may_use_bf16(shapes)) for_each_bf16_unit(check_on);
   EXPECT_TRUE(table.back().supports(shapes, device->info())) << describe(shapes);
 }
 

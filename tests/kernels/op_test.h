@@ -13,7 +13,7 @@ namespace floorline::test {
 // For tests that each put one op's whole table through a list of cases. A variant that no case reaches fails the test.
 class OpTest : public DeviceTest {
  protected:
-  // Checks every candidate that supports the op, on the CPU with each instruction set.
+  // Checks every candidate that supports the op, on the CPU with each instruction set and each unit for bf16.
   void check_variants(const Op& shapes, const ReferenceCheck::Adjust& adjust = {});
 
   bool on_cpu() const { return GetParam() == DeviceKind::kCpu; }

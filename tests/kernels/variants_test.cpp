@@ -265,6 +265,7 @@ struct AttentionCase {
       for (int i = 0; i < lengths[s]; ++i)
         *op.visible.row<int32_t>(op.starts.index(s) + i) = dense || visible(i, lengths[s]);
     Spread{.scale = query_scale}.apply(op.q);
+    if (op.allow_bf16) transform(op.q, [](int, int, double value) { return nearest_bf16(value); });
   }
 };
 
@@ -332,7 +333,10 @@ TEST_P(EveryVariant, OfAttention) {
         SCOPED_TRACE(causal ? "causal" : "not causal");
         Attention shapes = c.in(dtype);
         shapes.causal = causal;
-        check_variants(shapes, [&](const Op& op) { c.fill(std::get<Attention>(op)); });
+        const auto fill = [&](const Op& op) { c.fill(std::get<Attention>(op)); };
+        check_variants(shapes, fill);
+        shapes.allow_bf16 = true;
+        if (on_cpu()) check_variants(shapes, fill);
       }
     }
   }
@@ -340,7 +344,11 @@ TEST_P(EveryVariant, OfAttention) {
 
 TEST_P(EveryVariant, OfAttentionWithDropoutAndOtherKeys) {
   for (const DType dtype : activation_types()) {
-    for (const Attention& op : training_attentions(dtype)) check_variants(op);
+    for (Attention op : training_attentions(dtype)) {
+      check_variants(op);
+      op.allow_bf16 = true;
+      if (on_cpu()) check_variants(op);
+    }
     check_variants(AttentionShape{9, 1, 9, 1, 8}.in(dtype));  // cuDNN takes none of those.
   }
 }
