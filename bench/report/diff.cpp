@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "bench/report/wording.h"
+#include "kernels/cpu/bf16_unit.h"
 
 namespace floorline {
 namespace {
@@ -151,6 +152,9 @@ std::vector<std::string> list_differences(const Measurement& before, const Measu
     if (name != "tune") check(name, before.setting(name), after.setting(name));  // What that changes is in the swaps.
   check("real_tokens", before.real_tokens, after.real_tokens);
   check("the device", describe_device(before.environment.device), describe_device(after.environment.device));
+  if (before.dtype == "bf16" && after.dtype == "bf16")
+    check("bf16_unit", name_in(cpu::kBf16UnitNames, before.environment.device.bf16_unit),
+          name_in(cpu::kBf16UnitNames, after.environment.device.bf16_unit));
   const std::string changes = describe_changes(before.fingerprint, after.fingerprint, before.model == after.model);
   if (!changes.empty()) differences.push_back(changes + " changed");
   return differences;

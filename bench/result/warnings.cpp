@@ -64,10 +64,12 @@ void add_comparison_warnings(const Measurement& point, const Comparison& compari
          fmt::format("eager and cuda-graph launch different kernels ({}, such as {:.80}), so framework "
                      "overhead includes that difference.",
                      ladder->unequal_kernels->size(), printable(ladder->unequal_kernels->front().name))});
-  if (point.device == "cpu" && point.dtype != "fp32")
-    warnings.push_back({kMethod, "other arithmetic",
-                        "In 16 bits on a CPU the arithmetic differs: floorline narrows only its weights, and PyTorch "
-                        "its activations too."});
+  const bool multiplies_in_bf16 = point.dtype == "bf16" && point.environment.device.bf16_unit != Bf16Unit::kOff;
+  if (point.device == "cpu" && point.dtype != "fp32" && !multiplies_in_bf16)
+    warnings.push_back(
+        {kMethod, "other arithmetic",
+         "In 16 bits on this CPU the arithmetic differs: floorline narrows only its weights, and PyTorch "
+         "its activations too."});
   if (point.computed_tokens < point.padded_tokens)
     warnings.push_back(
         {kMethod, "padding left out", "floorline leaves the padding out, and so does less work than the baselines."});

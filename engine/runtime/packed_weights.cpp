@@ -25,18 +25,18 @@ void pack(const WeightSource& source, const Weight& weight, const Operand& packe
   const Weight::Reader read = weight.open(source);
 
   cpu::parallel_for(threads, pieces, [&](int piece, int thread) {
-    scratch[thread].resize(2 * piece_size);
-    float* const dense = scratch[thread].data();
-    float* const arranged = dense + piece_size;
     const int first_row = piece * piece_rows;
     const int rows = std::min(piece_rows, packed.rows - first_row);
     try {
-      read(int64_t{first_row} * packed.width, {dense, size_t{1} * rows * packed.width});
+      scratch[thread].resize(2 * piece_size);
+      read(int64_t{first_row} * packed.width, {scratch[thread].data(), size_t{1} * rows * packed.width});
     } catch (...) {
       failures[thread] = std::current_exception();
       return;
     }
 
+    const float* const dense = scratch[thread].data();
+    float* const arranged = scratch[thread].data() + piece_size;
     std::fill_n(arranged, piece_size, 0.F);
     for (int row = 0; row < rows; ++row) {
       const float* from = dense + int64_t{row} * packed.width;

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace floorline::cpu {
 namespace {
@@ -14,18 +15,11 @@ constexpr int kSums = 0;  // The upper rows' two panels, then the lower rows'.
 constexpr int kFactors = 4;
 constexpr int kWeights = 6;
 
-struct alignas(64) TileConfiguration {
-  uint8_t palette = 1;
-  uint8_t reserved[15] = {};
-  uint16_t row_bytes[16] = {};
-  uint8_t rows[16] = {};
-};
-
 #ifdef __x86_64__
 // GCC's intrinsics for these do not tell it which memory they read, so it may drop the stores that fill it.
 void load_configuration(const TileConfiguration& configuration) { asm volatile("ldtilecfg %0" : : "m"(configuration)); }
 
-void release_tiles() { asm volatile("tilerelease"); }
+void store_configuration(TileConfiguration& configuration) { asm volatile("sttilecfg %0" : "=m"(configuration)); }
 
 template <int kTile>
 void zero_tile() {
@@ -50,7 +44,7 @@ void add_tile_product() {
 }
 #else  // No device has this unit there.
 void load_configuration(const TileConfiguration&) { std::abort(); }
-void release_tiles() {}
+void store_configuration(TileConfiguration&) {}
 template <int>
 void zero_tile() {}
 template <int, typename T>
@@ -136,17 +130,16 @@ void multiply_in_tiles(const Tile<Bf16Pair>& tile, int rows) {
 
 }  // namespace
 
-// Tiles that stay configured are saved at every context switch, and keep the core from its deepest sleep.
 AmxUnit::~AmxUnit() {
-  if (rows_ > 0) release_tiles();
+  if (rows_ > 0) load_configuration(before_);
 }
 
 void AmxUnit::configure(int rows) {
   if (rows == rows_) return;
-  rows_ = rows;
+  if (std::exchange(rows_, rows) == 0) store_configuration(before_);
   const int upper = std::min(rows, kSide), lower = rows - upper;
   const int heights[] = {upper, upper, lower, lower, upper, lower, kSide, kSide};
-  TileConfiguration configuration;
+  TileConfiguration configuration{.palette = 1};
   for (int tile = 0; tile < std::ssize(heights); ++tile) {
     configuration.rows[tile] = heights[tile];
     configuration.row_bytes[tile] = heights[tile] > 0 ? kCacheLineBytes : 0;

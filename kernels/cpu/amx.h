@@ -6,8 +6,16 @@
 
 namespace floorline::cpu {
 
+// As the instructions that load and store it have it. With palette 0 the registers are not in use.
+struct alignas(64) TileConfiguration {
+  uint8_t palette = 0;
+  uint8_t reserved[15] = {};
+  uint16_t row_bytes[16] = {};
+  uint8_t rows[16] = {};
+};
+
 // Multiplies bf16 tiles on Intel's Advanced Matrix Extensions, as VectorUnit does in vector registers. It holds the
-// calling thread's tile registers, and gives them up when it ends.
+// calling thread's tile registers, and when it ends configures them as they were: other libraries do that only once.
 class AmxUnit {
  public:
   using Weight = Bf16Pair;
@@ -31,6 +39,7 @@ class AmxUnit {
  private:
   void configure(int rows);
 
+  TileConfiguration before_;
   int rows_ = 0;
 };
 

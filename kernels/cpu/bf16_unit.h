@@ -11,7 +11,9 @@ inline constexpr Names<Bf16Unit, 3> kBf16UnitNames{
 // Whether this process may use the unit's instructions. For AMX, this asks Linux for leave.
 bool can_use(Bf16Unit unit);
 
-// The one that FLOORLINE_BF16 names, or else the fastest. Throws if it names one that cannot be used.
+std::string bf16_unit_asked_for();  // FLOORLINE_BF16, or nothing.
+
+// The one that it names, or else the fastest. Throws if it names one that cannot be used.
 Bf16Unit choose_bf16_unit();
 
 }  // namespace floorline::cpu

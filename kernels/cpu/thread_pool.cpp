@@ -5,18 +5,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <chrono>
+#include <algorithm>
 #include <climits>
-#include <system_error>
 
 #include "base/error.h"
 
 namespace floorline::cpu {
 namespace {
 
-// About what it costs to sleep and be woken. Spinning for longer gains little on a quiet machine, and on a busy one
-// keeps a processor from the very thread that is awaited.
-constexpr std::chrono::microseconds kSpinTime(50);
+// A thread that is running ends its task within about the time of one. Once that and this margin have passed it has
+// probably lost its processor, and the waiter's would serve it better.
+constexpr std::chrono::microseconds kSpinMargin(50);
+constexpr std::chrono::microseconds kLongestSpin(1000);
 
 }  // namespace
 
@@ -26,9 +26,9 @@ void ThreadPool::Signal::raise() {
 }
 
 // std::atomic's own wait yields before it sleeps, which on a busy processor gives away a whole time slice.
-uint32_t ThreadPool::Signal::wait_past(uint32_t seen) {
-  using Clock = std::chrono::steady_clock;
-  for (const Clock::time_point end = Clock::now() + kSpinTime; value_ == seen && Clock::now() < end;) hwy::Pause();
+uint32_t ThreadPool::Signal::wait_past(uint32_t seen, Clock::duration task_time) {
+  const Clock::time_point end = Clock::now() + std::min<Clock::duration>(task_time + kSpinMargin, kLongestSpin);
+  while (value_ == seen && Clock::now() < end) hwy::Pause();
   if (value_ == seen) {
     ++sleepers_;
     while (value_ == seen) syscall(SYS_futex, &value_, FUTEX_WAIT_PRIVATE, seen, nullptr);
@@ -45,7 +45,7 @@ ThreadPool::ThreadPool(int threads, void (*on_start)()) : shares_(threads) {
         finished_.raise();
         help(thread);
       });
-  } catch (const std::system_error& error) {
+  } catch (const std::exception& error) {
     stop();
     fail("threads: {} could not be started: {}. Ask for fewer.", threads, error.what());
   }
@@ -61,7 +61,7 @@ void ThreadPool::stop() {
   for (std::thread& helper : helpers_) helper.join();
 }
 
-void ThreadPool::run(int tasks, TaskFunction call, const void* body) {
+void ThreadPool::run(int tasks, TaskFunction call, const void* body) noexcept {
   call_ = call;
   body_ = body;
   unfinished_.store(tasks, std::memory_order_relaxed);
@@ -70,17 +70,21 @@ void ThreadPool::run(int tasks, TaskFunction call, const void* body) {
   for (size_t thread = 0; thread < shares_.size(); ++thread)
     shares_[thread].tasks.store(boundary(thread + 1) << 32 | boundary(thread), std::memory_order_release);
   started_.raise();
-  if (!work(0)) finished_.wait_past(finished);
+  if (const Turn turn = work(0); !turn.ended_step) finished_.wait_past(finished, turn.task_time);
 }
 
 void ThreadPool::help(int thread) {
-  for (uint32_t seen = started_.value(); !is_stopping_; seen = started_.wait_past(seen))
-    if (work(thread)) finished_.raise();
+  for (uint32_t seen = started_.value(); !is_stopping_;) {
+    const Turn turn = work(thread);
+    if (turn.ended_step) finished_.raise();
+    seen = started_.wait_past(seen, turn.task_time);
+  }
 }
 
-// Returns whether this ended the step. A helper that comes late takes the tasks of whichever step is running by then.
-// Once it holds one, that step cannot end without it, so only then does it read what to call.
-bool ThreadPool::work(int thread) {
+// A helper that comes late takes the tasks of whichever step is running by then. Once it holds one, that step cannot
+// end without it, so only then does it read what to call.
+ThreadPool::Turn ThreadPool::work(int thread) {
+  const Clock::time_point start = Clock::now();
   int done = 0;
   for (size_t visited = 0; visited < shares_.size(); ++visited) {
     std::atomic<uint64_t>& share = shares_[(thread + visited) % shares_.size()].tasks;
@@ -90,7 +94,8 @@ bool ThreadPool::work(int thread) {
       ++done;
     }
   }
-  return done > 0 && unfinished_.fetch_sub(done, std::memory_order_acq_rel) == done;
+  if (done == 0) return {};
+  return {unfinished_.fetch_sub(done, std::memory_order_acq_rel) == done, (Clock::now() - start) / done};
 }
 
 }  // namespace floorline::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <thread>
 #include <vector>
@@ -19,15 +20,17 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  void run(int tasks, TaskFunction call, const void* body);
+  void run(int tasks, TaskFunction call, const void* body) noexcept;
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   // A number that threads wait on: they spin briefly, and then sleep.
   class alignas(64) Signal {
    public:
     uint32_t value() const { return value_; }
     void raise();
-    uint32_t wait_past(uint32_t seen);
+    uint32_t wait_past(uint32_t seen, Clock::duration task_time = {});
 
    private:
     std::atomic<uint32_t> value_ = 0;
@@ -39,8 +42,13 @@ class ThreadPool {
     std::atomic<uint64_t> tasks = 0;
   };
 
+  struct Turn {
+    bool ended_step = false;
+    Clock::duration task_time{};  // The mean.
+  };
+
   void help(int thread);
-  bool work(int thread);
+  Turn work(int thread);
   void stop();
 
   std::vector<Share> shares_;

@@ -27,6 +27,13 @@ void spread_over_openmp_places() {
   sched_setaffinity(0, sizeof processors, &processors);  // If it is refused, the thread is only slower.
 }
 
+thread_local bool is_in_step = false;
+
+void start_helper() {
+  is_in_step = true;
+  spread_over_openmp_places();
+}
+
 // Each caller has its own, by size, so that callers never wait for each other.
 thread_local std::map<int, std::unique_ptr<ThreadPool>> pools;
 
@@ -38,15 +45,21 @@ void abandon_pools() {
 ThreadPool& pool_of(int threads) {
   [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, abandon_pools);
   std::unique_ptr<ThreadPool>& pool = pools[threads];
-  if (!pool) pool = std::make_unique<ThreadPool>(threads, spread_over_openmp_places);
+  if (!pool) pool = std::make_unique<ThreadPool>(threads, start_helper);
   return *pool;
 }
 
 }  // namespace
 
 void run_tasks(int threads, int tasks, void (*call)(const void* body, int task, int thread), const void* body) {
-  if (threads > 1 && tasks > 1) return pool_of(threads).run(tasks, call, body);
-  for (int task = 0; task < tasks; ++task) call(body, task, 0);
+  if (threads == 1 || tasks <= 1 || is_in_step) {
+    for (int task = 0; task < tasks; ++task) call(body, task, 0);
+    return;
+  }
+  ThreadPool& pool = pool_of(threads);
+  is_in_step = true;
+  pool.run(tasks, call, body);
+  is_in_step = false;
 }
 
 int available_threads() {

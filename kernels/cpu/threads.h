@@ -13,6 +13,7 @@ void run_tasks(int threads, int tasks, void (*call)(const void* body, int task, 
 
 // Calls body(task, thread) for every task, without allocating. Each thread starts on its own run of neighbouring
 // tasks and then helps the others, so one that the system holds up delays little. The body must not throw.
+// A call from inside a task runs on that task's thread, as thread 0.
 template <typename Body>
 void parallel_for(int threads, int tasks, const Body& body) {
   const auto call = [](const void* erased, int task, int thread) { (*static_cast<const Body*>(erased))(task, thread); };

@@ -24,6 +24,12 @@ inline Range piece(int total, int parts, int part) {
   return {begin, begin + size + (part < larger)};
 }
 
+// The same for a sum that is taken in parts. Each starts where a pair, a cache line and an AMX tile would.
+inline Range piece_in_lines(int depth, int parts, int part) {
+  const Range lines = piece(ceil_div(depth, kRowMultiple), parts, part);
+  return {lines.begin * kRowMultiple, std::min(lines.end * kRowMultiple, depth)};
+}
+
 // Two bf16 values that are neighbours along K, the first in the low half. bf16 instructions multiply a pair by a pair
 // and add both products to an fp32 sum, so a GEMM of pairs is an fp32 GEMM of half the depth.
 struct Bf16Pair {

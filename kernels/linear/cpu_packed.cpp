@@ -31,12 +31,6 @@ int block_depth(int rows, int candidate) {
   return (rows <= kFewRows && tile_panels(kTileRows) > 1 ? kShort : kLong)[candidate];
 }
 
-// Each pass starts where an AMX tile would.
-Range depth_of_pass(int depth, int passes, int pass) {
-  const Range lines = piece(ceil_div(depth, kRowMultiple), passes, pass);
-  return {lines.begin * kRowMultiple, std::min(lines.end * kRowMultiple, depth)};
-}
-
 struct Split {
   int row_blocks;
   int run;  // The panels of one task.
@@ -191,7 +185,7 @@ void run_task(const Linear& op, const Task<Weight>& task, int passes) {
   const Range panels = task.panels;
   const int step = Unit::panels_for(task.rows.size());
   for (int pass = 0; pass < passes; ++pass) {
-    const Range depth = depth_of_pass(count_of<Weight>(op.x.width), passes, pass);
+    const Range depth = piece_in_lines(count_of<Weight>(op.x.width), passes, pass);
     const bool last_pass = pass == passes - 1;
     for (int panel = panels.begin; panel < panels.end; panel += step) {
       const Range strip{panel, std::min(panel + step, panels.end)};

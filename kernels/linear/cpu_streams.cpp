@@ -1,7 +1,7 @@
 // One row, as in decoding, uses each weight once and does little but wait for memory. A core keeps more of it on the
 // way when it reads several distant streams, so the panels are cut into that many runs, and a task takes the next panel
 // of each. Eight read 30% faster than one on Intel's Ice Lake; AMD's Zen 5 likes one a little better, which tuning
-// finds.
+// finds. A long, narrow product has few panels for many threads, so its sum is cut into parts as well.
 
 #include "kernels/cpu/targets.h"
 #include "kernels/cpu/threads.h"
@@ -36,8 +36,8 @@ HWY_INLINE void add_to_streams(Vector (&sums)[kStreams][kVectorsPerPanel], const
 
 // The task's panels are `spacing` apart. A stream that would pass the last panel reads that one again, for nothing.
 template <int kStreams, typename Weight>
-HWY_NOINLINE void multiply_streams(const Linear& op, const FactorOf<Weight>* x, int first_panel, int spacing,
-                                   float (*products)[kPanelWidth]) {
+HWY_NOINLINE void multiply_streams(const Linear& op, const FactorOf<Weight>* x, Range depth, int first_panel,
+                                   int spacing, float (*products)[kPanelWidth]) {
   const Weight* panels[kStreams];
   for (int stream = 0; stream < kStreams; ++stream)
     panels[stream] =
@@ -47,9 +47,9 @@ HWY_NOINLINE void multiply_streams(const Linear& op, const FactorOf<Weight>* x, 
 #pragma GCC unroll 32
   for (int i = 0; i < kStreams * kVectorsPerPanel; ++i) sums[i / kVectorsPerPanel][i % kVectorsPerPanel] = splat(0);
   constexpr int kSteps = kLeastSteps<Weight>;
-  const int64_t depth = count_of<Weight>(op.x.width), whole = depth / kSteps * kSteps;
-  for (int64_t k = 0; k < whole; k += kSteps) add_to_streams<kSteps>(sums, x + k, panels, k * kPanelWidth);
-  if (whole < depth) add_to_streams<1>(sums, x + whole, panels, whole * kPanelWidth);
+  const int64_t whole = depth.end / kSteps * kSteps;
+  for (int64_t k = depth.begin; k < whole; k += kSteps) add_to_streams<kSteps>(sums, x + k, panels, k * kPanelWidth);
+  if (whole < depth.end) add_to_streams<1>(sums, x + whole, panels, whole * kPanelWidth);
 #pragma GCC unroll 32
   for (int i = 0; i < kStreams * kVectorsPerPanel; ++i)
     store(sums[i / kVectorsPerPanel][i % kVectorsPerPanel],
@@ -69,12 +69,24 @@ void multiply_row(const Linear& op, const FactorOf<Weight>* x, const LaunchConte
   const auto multiply = streams == 8   ? multiply_streams<8, Weight>
                         : streams == 4 ? multiply_streams<4, Weight>
                                        : multiply_streams<1, Weight>;
-  parallel_for(context.device.threads, tasks, [&](int task, int) {
+  const int parts = linear_streams_parts(op);
+  auto* const partial_sums = reinterpret_cast<float(*)[kPanelWidth]>(context.workspace);  // [part][panel]
+  parallel_for(context.device.threads, tasks * parts, [&](int task_and_part, int) {
+    const int task = task_and_part / parts, part = task_and_part % parts;
     float products[8][kPanelWidth];
-    multiply(op, x, task, tasks, products);
-    for (int panel = task; panel < panels; panel += tasks)
-      finish_panel(op, panel * kPanelWidth, products[panel / tasks]);
+    multiply(op, x, piece_in_lines(count_of<Weight>(op.x.width), parts, part), task, tasks, products);
+    for (int panel = task; panel < panels; panel += tasks) {
+      if (parts == 1)
+        finish_panel(op, panel * kPanelWidth, products[panel / tasks]);
+      else
+        std::copy_n(products[panel / tasks], kPanelWidth, partial_sums[part * panels + panel]);
+    }
   });
+  for (int panel = 0; panel < panels && parts > 1; ++panel) {
+    for (int part = 1; part < parts; ++part)
+      add_rows(partial_sums[panel], partial_sums[part * panels + panel], partial_sums[panel], kPanelWidth);
+    finish_panel(op, panel * kPanelWidth, partial_sums[panel]);
+  }
 }
 
 // One row would use a sixteenth of an AMX tile, so vectors serve both units.
@@ -82,7 +94,7 @@ void multiply_in_streams(const Linear& op, const LaunchContext& context) {
   const float* x = op.x.row<float>(0);
   if (!rounds_to_bf16(op, context.device))
     return with_element_type(op.weight.dtype, [&]<typename Weight>(Weight*) { multiply_row<Weight>(op, x, context); });
-  auto* const rounded = reinterpret_cast<Bf16Pair*>(context.workspace);
+  auto* const rounded = reinterpret_cast<Bf16Pair*>(context.workspace + linear_streams_sums_bytes(op));
   write_factors(x, op.x.width, rounded);
   multiply_row<Bf16Pair>(op, rounded, context);
 }

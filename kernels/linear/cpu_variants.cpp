@@ -15,8 +15,9 @@ Support supports_streams(const Linear& op, const DeviceInfo&) {
   return is_tiny(op) ? needs("at least 262,144 weights") : supported();
 }
 
-size_t rounded_row_bytes(const Linear& op, const DeviceInfo& device) {
-  return cpu::rounds_to_bf16(op, device) ? matrix(DType::kBF16, 1, op.x.width).aligned_bytes() : 0;
+size_t streams_workspace_bytes(const Linear& op, const DeviceInfo& device) {
+  const size_t rounded_bytes = matrix(DType::kBF16, 1, op.x.width).aligned_bytes();
+  return cpu::linear_streams_sums_bytes(op) + (cpu::rounds_to_bf16(op, device) ? rounded_bytes : 0);
 }
 
 // With an odd width, x's last pair would hold padding.
@@ -37,6 +38,17 @@ int cpu::linear_streams_count(const Linear& op, const LaunchContext& context) {
   return kStreamCounts[(guess + context.candidate) % std::size(kStreamCounts)];
 }
 
+// They do not depend on the threads, so neither does the result.
+int cpu::linear_streams_parts(const Linear& op) {
+  constexpr int kLeastDepth = 1536, kEnoughPanels = 64;
+  return std::clamp(op.x.width / kLeastDepth, 1, ceil_div(kEnoughPanels * kRowMultiple, op.y.width));
+}
+
+size_t cpu::linear_streams_sums_bytes(const Linear& op) {
+  const int parts = linear_streams_parts(op);
+  return parts > 1 ? matrix(DType::kF32, parts, op.y.width).aligned_bytes() : 0;
+}
+
 void cpu::multiply_alone(const Linear& op) {
   static const DeviceInfo one_thread;
   launch_linear_packed(op, {.device = one_thread});
@@ -48,7 +60,7 @@ Variants<Linear> Linear::cpu_variants() {
        .weight_layout = Layout::kPanels,
        .supports = supports_streams,
        .candidates = three_unless_tiny,
-       .workspace_bytes = rounded_row_bytes,
+       .workspace_bytes = streams_workspace_bytes,
        .launch = cpu::launch_linear_streams},
       {.name = "packed",
        .weight_layout = Layout::kPanels,

@@ -9,6 +9,9 @@ inline bool rounds_to_bf16(const Linear& op, const DeviceInfo& device) {
 }
 
 int linear_streams_count(const Linear& op, const LaunchContext& context);
+int linear_streams_parts(const Linear& op);
+size_t linear_streams_sums_bytes(
+    const Linear& op);  // The workspace starts with the parts' sums, and then has x rounded.
 void launch_linear_streams(const Linear& op, const LaunchContext& context);
 
 size_t linear_packed_workspace_bytes(const Linear& op, const DeviceInfo& device);

@@ -13,6 +13,7 @@
 #include "base/names.h"
 #include "base/open_file.h"
 #include "base/whole_file.h"
+#include "kernels/cpu/bf16_unit.h"
 #include "kernels/workbench/bucket.h"
 #include "kernels/workbench/shape_text.h"
 
@@ -25,9 +26,14 @@ using Versions = std::map<std::string, std::string>;
 
 constexpr int kTuningSchema = 1;
 
+// A unit for bf16 that the user chose need not be the processor's own.
 std::string name_device(const DeviceInfo& device) {
-  return device.kind == DeviceKind::kCpu ? fmt::format("{}, {} threads", device.name, device.threads)
-                                         : fmt::format("{}, {} multiprocessors", device.name, device.multiprocessors);
+  if (device.kind == DeviceKind::kCuda)
+    return fmt::format("{}, {} multiprocessors", device.name, device.multiprocessors);
+  const std::string name = fmt::format("{}, {} threads", device.name, device.threads);
+  return cpu::bf16_unit_asked_for().empty()
+             ? name
+             : fmt::format("{}, bf16 {}", name, name_in(cpu::kBf16UnitNames, device.bf16_unit));
 }
 
 // "tuning-amd-epyc-2-threads.json"

@@ -18,10 +18,9 @@ using testing::FloatNear;
 using testing::HasSubstr;
 using testing::Pointwise;
 
-// With one thread there is no OpenMP, which ThreadSanitizer cannot follow.
 Model load(const char* name, LoadOptions options = {}) {
   options.device = "cpu";
-  options.threads = 1;
+  options.threads = 2;
   return Model(fixture(name), std::move(options));
 }
 

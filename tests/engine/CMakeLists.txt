@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX task_count_test)
 floorline_device_test(engine SOURCES ${sources} LIBRARIES floorline_engine floorline_test_processors)
-floorline_test(task_count SOURCES task_count_test.cpp LIBRARIES floorline_engine ${FLOORLINE_ANY_BACK_END})
+floorline_test(task_count SOURCES task_count_test.cpp LIBRARIES floorline_measuring ${FLOORLINE_ANY_BACK_END})
 target_link_options(task_count_tests PRIVATE LINKER:--wrap=_ZN9floorline3cpu9run_tasksEiiPFvPKviiES2_)
 floorline_register_on_gpu(engine h100 CudaParity.OurOwn*:CudaParity.Products*)
 floorline_register_on_gpu(engine t4 CudaParity.OurOwn*:Parity.EveryLayerMatchesPyTorchInFp16/Cuda)

@@ -41,6 +41,7 @@ class Choice : public testing::Test {
 
   std::string_view faulty;
   KernelTimes times;
+  DeviceInfo device{.kind = DeviceKind::kCuda};
 
  private:
   static Op op_of(const Op& kind) { return parse_shape(kind, "4x8x8", Precision::kFp16, DeviceKind::kCuda); }
@@ -58,7 +59,7 @@ class Choice : public testing::Test {
 
   Chooser chooser(const KernelChoice& choice) {
     return {.choice = choice,
-            .device = device_,
+            .device = device,
             .table_for = table_for,
             .find_fault =
                 [this](const Op&, const Kernel& kernel) {
@@ -66,8 +67,6 @@ class Choice : public testing::Test {
                 },
             .times_of = [this](const Op&, std::span<const Kernel>) { return times; }};
   }
-
-  DeviceInfo device_;
 };
 
 TEST_F(Choice, UntimedTakesTheFirstSupportedRowOfTheFamilyWithoutAFault) {
@@ -135,6 +134,12 @@ TEST_F(Choice, TakesACompositeWhereThatBeatsTheBestOfEachPart) {
   EXPECT_FALSE(takes_composite(naming({"vendor"}))) << "the named variant would not run";
   times["ours"] = 6;
   EXPECT_FALSE(takes_composite({}));
+}
+
+TEST_F(Choice, TakesACompositeOnTheCpuUnlessAPartIsNamed) {
+  device.kind = DeviceKind::kCpu;
+  EXPECT_TRUE(takes_composite({}));
+  EXPECT_FALSE(takes_composite(naming({"vendor"})));
 }
 
 TEST(KernelChoices, AreReadAsUsersTypeThem) {

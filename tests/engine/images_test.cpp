@@ -37,8 +37,8 @@ std::vector<std::string> mnist_steps(bool fuse) {
 }
 
 TEST(Folding, PutsBatchNormIntoTheConvolutionOnlyWhenFusing) {
-  EXPECT_THAT(mnist_steps(true), ElementsAre("conv1: conv+batch_norm+relu", "conv2: conv+batch_norm+relu",
-                                             "head: max_pool", "head: linear+relu", "head: linear", "head: softmax"));
+  EXPECT_THAT(mnist_steps(true), ElementsAre("conv2: conv+batch_norm+relu+max_pool", "head: linear+relu",
+                                             "head: linear", "head: softmax"));
   EXPECT_THAT(mnist_steps(false), ElementsAre("conv1: conv", "conv1: batch_norm", "conv1: relu", "conv2: conv",
                                               "conv2: batch_norm", "conv2: relu", "head: max_pool", "head: linear",
                                               "head: relu", "head: linear", "head: softmax"));

@@ -64,6 +64,25 @@ TEST_F(CpuParity, EveryLayerMatchesPyTorchInBf16WithEachUnitAndWithNone) {
 }
 TEST_P(CudaParity, EveryLayerMatchesPyTorchInTf32) { expect_layers_match_pytorch(Precision::kTf32, kFp16Bound); }
 
+// A layer's result that is asked for stays in fp32.
+TEST_F(CpuParity, StoringAnActivationInBf16ChangesNoBit) {
+  for_each_bf16_unit([](const auto& cpu) {
+    for (const TinyModel& tiny : tiny_models()) {
+      SCOPED_TRACE(tiny.folder + " " + tiny.head_name);
+      const auto model = tiny.load(cpu, {.precision = Precision::kBf16});
+      Executor narrow(model), wide(model, {.plan = {.layers = true}});
+      const auto narrowed_in = [&](Executor& executor) {
+        executor.run(tiny.inputs());
+        return std::ranges::count(executor.plan().graph.nodes, DType::kBF16,
+                                  [](const Node& node) { return outputs(node.op).front().dtype; });
+      };
+      EXPECT_GT(narrowed_in(narrow), narrowed_in(wide));
+      for (const auto& [name, tensor] : narrow.outputs())
+        EXPECT_EQ(relative_error(tensor, wide.outputs().at(name), tiny.inputs()), 0) << name;
+    }
+  });
+}
+
 TEST_P(Parity, FusedEqualsUnfused) {
   for (const TinyModel& tiny : tiny_models())
     expect_close(run_once(tiny.load(device), tiny.inputs()),

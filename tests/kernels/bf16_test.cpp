@@ -5,13 +5,16 @@
 #include <cfloat>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/environment_variables.h"
+#include "kernels/cpu/amx.h"
 #include "kernels/cpu/bf16_unit.h"
 #include "kernels/workbench/harness.h"
 #include "kernels/workbench/shape_text.h"
 #include "tests/kernels/op_test.h"
 #include "tests/kernels/shapes.h"
+#include "tests/support/amx_emulator.h"
 #include "tests/support/errors.h"
 #include "tests/support/processors.h"
 
@@ -102,6 +105,40 @@ TEST(Bf16, FactorsThatMustBeRoundedStayWithinTheBounds) {
   }
 }
 
+TEST(Bf16, VariantsTakeEveryOperandThatTheyCallNarrowable) {
+  for (const auto& [kind, shape] :
+       std::initializer_list<std::pair<Op, const char*>>{{Linear{}, "150x1602x210+gelu+residual"},
+                                                         {Linear{}, "3x77x5"},
+                                                         {Linear{}, "2x26x17+no_bias"},
+                                                         {Attention{}, "2x35x3x7+masked"},
+                                                         {Attention{}, "1x70x2x40+causal"},
+                                                         {Attention{}, "2x9x1x64+cross"}}) {
+    const Op wide = parse_shape(kind, shape, Precision::kBf16, DeviceKind::kCpu);
+    const Kernel kernel = candidates_in(kernels_for(wide, DeviceKind::kCpu), wide, {}).front();
+    Op narrow = wide;
+    EXPECT_THAT(kernel.narrowable(narrow, {}), testing::IsEmpty());
+    for (Operand* operand : kernel.narrowable(narrow, {.bf16_unit = Bf16Unit::kAvx512})) operand->dtype = DType::kBF16;
+    ASSERT_EQ(outputs(narrow).front()->dtype, DType::kBF16);
+    ReferenceCheck reference_check(narrow);
+    for_each_bf16_unit(
+        [&](const auto& cpu) { EXPECT_EQ(reference_check.run(kernel, *cpu).fault, std::nullopt) << describe(narrow); });
+  }
+}
+
+#ifdef __x86_64__
+TEST(Bf16, AmxLeavesTheTilesConfiguredAsAnotherLibraryHadThem) {
+  if (std::ranges::count(testable_bf16_units(), Bf16Unit::kAmx) == 0) GTEST_SKIP() << "Linux withholds AMX";
+  for (const cpu::TileConfiguration& theirs :
+       {cpu::TileConfiguration{.palette = 1, .row_bytes = {8}, .rows = {3}}, {}}) {
+    asm volatile("ldtilecfg %0" : : "m"(theirs));
+    cpu::AmxUnit().multiply_in_place(1);
+    cpu::TileConfiguration after;
+    asm volatile("sttilecfg %0" : "=m"(after));
+    EXPECT_EQ(std::memcmp(&after, &theirs, sizeof after), 0);
+  }
+}
+#endif
+
 class Bf16Variable : public testing::Test {
  protected:
   static Bf16Unit unit_with(const char* value) {
@@ -124,7 +161,7 @@ TEST_F(Bf16Variable, NamesAUnitThatTheMachineHasAndTheDefaultIsTheFastest) {
     if (cpu::can_use(named.second)) {
       EXPECT_EQ(unit_with(name.c_str()), fastest = named.second);
     } else {
-      EXPECT_ERROR(unit_with(name.c_str()), "this machine has no bf16 instructions of " + name);
+      EXPECT_ERROR(unit_with(name.c_str()), "this processor has no bf16 instructions of " + name);
     }
   }
   EXPECT_EQ(unit_with(""), fastest);

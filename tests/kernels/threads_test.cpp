@@ -35,6 +35,12 @@ RC_GTEST_PROP(Threads, RunEachTaskOnceInStepAfterStep, ()) {
   for (int step = 0; step < 50; ++step) RC_ASSERT(runs_each_task_once(threads, *rc::gen::inRange(0, 40)));
 }
 
+TEST(Threads, RunAStepInsideATask) {
+  std::vector<int> are_right(9);
+  parallel_for(3, 9, [&](int task, int) { are_right[task] = runs_each_task_once(3, 7); });
+  EXPECT_THAT(are_right, testing::Each(1));
+}
+
 TEST(Threads, ServeSeveralCallersAtOnce) {
   std::vector<std::jthread> callers;
   for (int threads = 2; threads <= 4; ++threads)
@@ -93,9 +99,9 @@ TEST(Threads, StartAnewInAForkedChild) {
 // Many threads cut a step into other tasks.
 TEST(Threads, DoNotChangeABitOfAResult) {
   const std::pair<Op, const char*> cases[] = {
-      {Linear{}, "16x100x200+gelu"},       {Linear{}, "131x70x90+residual"},    {Attention{}, "2x70x2x24+masked"},
-      {Attention{}, "1x90x1x16+causal"},   {CachedAttention{}, "2x300x2x16"},   {ConvBlock{}, "2x15x12"},
-      {LinearInputGradient{}, "40x70x90"}, {LinearWeightGradient{}, "70x40x50"}};
+      {Linear{}, "1x3101x90"},           {Linear{}, "16x100x200+gelu"},       {Linear{}, "131x70x90+residual"},
+      {Attention{}, "2x70x2x24+masked"}, {Attention{}, "1x90x1x16+causal"},   {CachedAttention{}, "2x300x2x16"},
+      {ConvBlock{}, "2x15x12"},          {LinearInputGradient{}, "40x70x90"}, {LinearWeightGradient{}, "70x40x50"}};
   for (const auto& [kind, shape] : cases) {
     for (const Precision precision : {Precision::kFp32, Precision::kBf16}) {
       const Op op = parse_shape(kind, shape, precision, DeviceKind::kCpu);

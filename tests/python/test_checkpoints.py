@@ -1,6 +1,7 @@
 """Real checkpoints, against published outputs and against transformers' pipelines."""
 
 import os
+import re
 
 import numpy as np
 import pytest
@@ -110,6 +111,11 @@ def test_xlm_roberta_matches_transformers(floorline, transformers, tmp_path):
 
 def test_sst2_accuracy(floorline):
     assert "accuracy 794 of 872" in floorline.text("run", SST2, "--input", public_data("sst2/dev.tsv"))
+
+
+def test_sst2_accuracy_in_bf16(floorline):
+    text = floorline.text("run", SST2, "--input", public_data("sst2/dev.tsv"), "--dtype", "bf16", "--device", "cpu")
+    assert abs(int(re.search(r"accuracy (\d+) of 872", text)[1]) - 794) <= 2
 
 
 @pytest.mark.parametrize("model", [SST2, "distilbert/distilbert-base-uncased", GPT2])

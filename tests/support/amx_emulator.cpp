@@ -26,6 +26,7 @@ struct TileRegister {
 };
 
 thread_local TileRegister tile_registers[8];
+thread_local uint8_t tile_configuration[64];
 
 void require(bool holds, const char* fault) {
   if (holds) return;
@@ -39,6 +40,10 @@ TileRegister& configured(int number) {
 }
 
 void configure_tiles(const uint8_t* bytes) {
+  std::ranges::fill(tile_registers, TileRegister{});
+  std::ranges::fill(tile_configuration, 0);
+  if (bytes[0] == 0) return;
+  std::ranges::copy_n(bytes, 64, tile_configuration);
   const auto are_zero = [&](int begin, int end) { return std::count(bytes + begin, bytes + end, 0) == end - begin; };
   require(bytes[0] == 1 && are_zero(1, 16) && are_zero(32, 48) && are_zero(56, 64), "a reserved byte is set");
   for (int i = 0; i < 8; ++i) {
@@ -113,7 +118,7 @@ struct Instruction {
 void execute(const Instruction& it) {
   using enum Instruction::Prefix;
   if (it.is(kNone, 0x49, true)) return configure_tiles(it.address + it.stride);
-  if (it.is(kNone, 0x49, false)) return std::ranges::fill(tile_registers, TileRegister{}), void();
+  if (it.is(k66, 0x49, true)) return std::ranges::copy(tile_configuration, it.address + it.stride), void();
   TileRegister& tile = configured(it.first);
   if (it.is(kF2, 0x49, false)) {
     std::memset(tile.words, 0, sizeof tile.words);
@@ -136,13 +141,22 @@ void on_illegal_instruction(int, siginfo_t*, void* context) {
   registers[REG_RIP] += instruction.length;
 }
 
+bool has_tile_state() {
+  if (!__builtin_cpu_supports("avx")) return false;
+  uint32_t low = 0, high = 0;
+  asm("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+  return low >> 17 & 1;
+}
+
 }  // namespace
 
 std::vector<Bf16Unit> testable_bf16_units() {
+  if (cpu::can_use(Bf16Unit::kAmx)) return {Bf16Unit::kAvx512, Bf16Unit::kAmx};
+  if (has_tile_state()) return {Bf16Unit::kAvx512};  // Linux withholds the tiles, so only some instructions would trap.
   struct sigaction action = {};
   action.sa_sigaction = on_illegal_instruction;
   action.sa_flags = SA_SIGINFO;
-  if (!cpu::can_use(Bf16Unit::kAmx)) require(sigaction(SIGILL, &action, nullptr) == 0, "no signal handler");
+  require(sigaction(SIGILL, &action, nullptr) == 0, "no signal handler");
   return {Bf16Unit::kAvx512, Bf16Unit::kAmx};
 }
 #else
