@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -40,6 +41,8 @@ class ThreadPool {
   // One thread's run of neighbouring tasks: the next in the low half, and the end in the high.
   struct alignas(64) Share {
     std::atomic<uint64_t> tasks = 0;
+
+    std::optional<int> take();
   };
 
   struct Turn {
@@ -48,12 +51,13 @@ class ThreadPool {
   };
 
   void help(int thread);
-  Turn work(int thread);
+  Turn work(int thread, std::optional<Clock::time_point> deadline);
   void stop();
 
   std::vector<Share> shares_;
   TaskFunction call_ = nullptr;
   const void* body_ = nullptr;
+  std::atomic<int> callers_processor_ = -1;
   std::atomic<bool> is_stopping_ = false;
   std::vector<std::thread> helpers_;
   alignas(64) std::atomic<int> unfinished_ = 0;

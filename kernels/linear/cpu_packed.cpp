@@ -52,9 +52,10 @@ Split split_into_tasks(const Operand& y, int threads) {
   const int least_tasks = enough_tasks(threads);
   int run =
       round_up(std::clamp(panels * row_blocks / (threads * kTasksPerThread), 1, kMostPanels), Unit::panels_for(y.rows));
-  if (y.rows <= kFewRows && ceil_div(panels, run) < least_tasks) run = 1;
+  const int most_blocks = ceil_div(y.rows, kMostTileRows);
+  if (ceil_div(panels, run) * (y.rows <= kFewRows ? 1 : most_blocks) < least_tasks) run = 1;
   const int runs = ceil_div(panels, run);
-  return {std::max(row_blocks, std::min(ceil_div(least_tasks, runs), ceil_div(y.rows, kMostTileRows))), run, runs};
+  return {std::max(row_blocks, std::min(ceil_div(least_tasks, runs), most_blocks)), run, runs};
 }
 
 // One thread's part of the workspace, which only bf16 arithmetic has.

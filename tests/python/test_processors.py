@@ -29,7 +29,8 @@ def threads_of_worker(parent):
 def test_workers_have_the_users_processors_whatever_openmp_binds(floorline, binding):
     with floorline.start("bench", "preset:mnist", *CPU, "--threads", 2, "--runs", 10**6, env=binding) as sweep:
         try:
-            assert wait_until(lambda: threads_of_worker(sweep.pid)) == [os.sched_getaffinity(0)] * 2
+            # A helper narrows its mask for a moment, to leave its caller's processor.
+            assert wait_until(lambda: threads_of_worker(sweep.pid) == [os.sched_getaffinity(0)] * 2)
         finally:
             sweep.terminate()
 
