@@ -22,7 +22,7 @@ from gpu_check.passes import INFO_SECONDS, PASSES, name_of_stage
 from gpu_check.privacy import Anonymizer
 from gpu_check.schedule import Schedule
 from gpu_check.step import Record, Step
-from speed import TARGETS
+from speed import BF16_TARGETS, TARGETS
 from support import BUILD, ROOT, processes_with, wait_until
 
 DRIVER = [sys.executable, ROOT / "bench/python/check_gpu.py", "--fixtures", ROOT / "tests/fixtures"]
@@ -119,12 +119,15 @@ def test_the_docs_count_each_stages_commands(checked):
     assert stated == found
 
 
-@pytest.mark.parametrize(("device", "heading"), [("cpu", "On a CPU"), ("cuda", "On a GPU")])
-def test_the_docs_state_the_targets_that_are_measured(device, heading):
+@pytest.mark.parametrize(
+    ("targets", "heading"),
+    [(TARGETS["cpu"], "On a CPU"), (BF16_TARGETS, "On a CPU in bf16"), (TARGETS["cuda"], "On a GPU")],
+)
+def test_the_docs_state_the_targets_that_are_measured(targets, heading):
     section = (ROOT / "docs/targets.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
     rows = re.findall(r"^\| ([^|]+?) (\d*x\d[^|]*) \| ([\d.]+)x \|", section, re.M)
     stated = {f"{model} {shape}": float(target) for model, shapes, target in rows for shape in shapes.split(", ")}
-    assert stated == {str(work): target for work, target in TARGETS[device].items()}
+    assert stated == {str(work): target for work, target in targets.items() if target}
 
 
 def test_floorline_accepts_every_command_that_a_gpu_would_get(checked, floorline, tmp_path):

@@ -94,7 +94,7 @@ def test_the_emulator_times_nothing(emulated, action, cache):
         (["check", "layernorm"], 1, "Did you mean layer_norm?"),
         (["check", "lineer"], 1, "Did you mean linear?"),
         (["check", "--op", "gemm"], 1, 'no op "gemm"'),
-        (["check", "conv_block"], 1, "an op for GPUs"),
+        (["check", "linear_norm"], 1, "an op for GPUs"),
         (["check", "add", "--variant", "fast"], 1, 'no variant "fast"'),
         (["check", "linear", "--shape", SHAPE, "--variant", "streams"], 1, "it was not checked: it needs one row"),
         (["check", TINY_BERT, "--op", "conv"], 1, "has no step of these ops"),

@@ -137,7 +137,7 @@ def test_a_tool_that_fails_is_quoted_and_leaves_the_last_report(emulated, instal
 def test_a_second_report_is_not_read_through_the_firsts_export(floorline, emulated, tmp_path):
     if not shutil.which("nsys"):
         pytest.skip("needs nsys: scripts/test --references installs it with micromamba")
-    for work, layer in ((TINY_BERT, "bert.pooler"), ("preset:mnist", "conv1")):
+    for work, layer in ((TINY_BERT, "bert.pooler"), ("preset:mnist", "conv2")):
         floorline.text("profile", work, *CPU, *ONCE, "--nsys", cwd=tmp_path)
         assert [file.name for file in tmp_path.iterdir()] == ["floorline.nsys-rep"]
         stats = ["nsys", "stats", "--report", "nvtx_sum", "floorline.nsys-rep"]

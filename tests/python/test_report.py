@@ -176,7 +176,7 @@ def test_nor_in_training_or_generation(floorline, open_page, tmp_path, work):
 
 
 def test_the_page_warns_in_the_terminals_words(floorline, open_page, sweep, tmp_path):
-    point = copy.deepcopy(sweep[1][0]) | {"dtype": "bf16", "computed_tokens": 1, "throttled_rounds": 2, "point": 0}
+    point = copy.deepcopy(sweep[1][0]) | {"dtype": "fp16", "computed_tokens": 1, "throttled_rounds": 2, "point": 0}
     point |= {"agrees": False, "first_differing_layer": {"name": "bert.pooler", "relative_error": 0.5}}
     point["environment"]["ceilings"]["was_busy"] = True
     point["ladder"]["unequal_kernels"] = [{"name": "fill", "eager": 1, "cuda_graph": 0}]
