@@ -46,7 +46,7 @@ size_t buffer_bytes(const ConvBlock& op) {
   return image_at(nullptr, op.second.input).aligned_bytes() + image_at(nullptr, op.pool.input).aligned_bytes();
 }
 
-template <const Variant<Conv>& kSecond>
+template <const Variant<Conv>& kSecond, bool kPoolsInRegisters = false>
 struct InBands {
   static size_t bytes_per_thread(const ConvBlock& op, const DeviceInfo& alone) {
     const size_t of_parts =
@@ -66,7 +66,7 @@ struct InBands {
   }
 
   static void convolve_and_pool(ConvBlock& band, const LaunchContext& context) {
-    if constexpr (&kSecond == &cpu::kConvWinograd) {
+    if constexpr (kPoolsInRegisters) {
       band.second.y = band.pool.y;
       cpu::launch_conv_winograd_pooled(band.second, context);
     } else {
@@ -112,7 +112,7 @@ Support supports_winograd_bands(const ConvBlock& op, const DeviceInfo& device) {
 Variants<ConvBlock> ConvBlock::cpu_variants() {
   static constexpr Variant<ConvBlock> kTable[] = {
       InBands<cpu::kConvDirectBf16>::variant("direct_bf16", supports_bf16_bands),
-      InBands<cpu::kConvWinograd>::variant("winograd", supports_winograd_bands),
+      InBands<cpu::kConvWinograd, true>::variant("winograd", supports_winograd_bands),
       InBands<cpu::kConvDirect>::variant("direct", nullptr),
   };
   return kTable;
