@@ -1,7 +1,8 @@
 """Measures how much floorline slows down on two processors that it has to share. A missed limit is only marked.
 
-Each try takes the mean time of a run on the quiet machine, and then beside each kind of neighbour. A median would hide
-the runs that stall. The table has the tries' median and worst ratio to the quiet time.
+A round takes the mean time of a run on the quiet machine and beside each kind of neighbour, since a median would hide
+the runs that stall. A try is new processes and the median of their rounds' ratios, since a shared host can halve even
+the quiet speed for seconds. The table has the median try and the worst.
 """
 
 import argparse
@@ -29,7 +30,7 @@ from speed import BERT, DISTILBERT, Work, three_digits
 
 WORKS = (Work(DISTILBERT, 1, 16), Work(BERT, 1, 128))
 LIMITS = {"one busy process": 2.0, "two busy processes": 3.0, "another floorline": 2.2}
-THREADS = 2
+THREADS, ROUNDS = 2, 3
 WARM_UP_US, LEAST_US, AIMED_US = 0.2e6, 1e6, 1.3e6
 MARGIN_US = 0.03e6  # Two processes that are asked at once start within this time of each other.
 ANSWER_SECONDS = 600
@@ -136,26 +137,29 @@ def is_quiet() -> bool:
     return idle_after - idle_before >= 0.8 * (all_after - all_before)
 
 
-def try_once(args: argparse.Namespace, work: Work, inputs: Path) -> tuple[float, list[float]]:
-    """The quiet time, and the ratio to it for each of LIMITS."""
-    with loaded(args, work, inputs) as worker:
+def time_round(worker: Worker, other: Worker) -> list[float]:
+    """The quiet time, and then the ratio to it for each of LIMITS."""
+    pair_us, quiet_us = slowest_mean_us(worker, other), slowest_mean_us(worker)
+    with spinning():
+        one_busy_us = slowest_mean_us(worker)
+        with spinning():
+            two_busy_us = slowest_mean_us(worker)
+    return [quiet_us, *(us / quiet_us for us in (one_busy_us, two_busy_us, pair_us))]
+
+
+def try_once(args: argparse.Namespace, work: Work, inputs: Path) -> list[float]:
+    with loaded(args, work, inputs) as worker, loaded(args, work, inputs) as other:
         if not is_quiet():
             print(f"warning: other work is using the processors, so this try of {work} is unreliable", file=sys.stderr)
-        quiet_us, beside_us = slowest_mean_us(worker), []
-        with spinning():
-            beside_us.append(slowest_mean_us(worker))
-            with spinning():
-                beside_us.append(slowest_mean_us(worker))
-        with loaded(args, work, inputs) as other:
-            beside_us.append(slowest_mean_us(worker, other))
-    return quiet_us, [us / quiet_us for us in beside_us]
+        rounds = [time_round(worker, other) for _ in range(ROUNDS)]
+    return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
 
 
 def show(args: argparse.Namespace, work: Work, inputs: Path) -> None:
     save_file({"input_ids": np.random.default_rng(0).integers(1000, 2000, (work.batch, work.seq))}, inputs)
-    quiet_us, by_try = zip(*(try_once(args, work, inputs) for _ in range(args.tries)), strict=True)
+    quiet_us, *by_neighbour = zip(*(try_once(args, work, inputs) for _ in range(args.tries)), strict=True)
     quiet_ms = three_digits(statistics.median(quiet_us) / 1000)
-    for (neighbour, limit), ratios in zip(LIMITS.items(), zip(*by_try, strict=True), strict=True):
+    for (neighbour, limit), ratios in zip(LIMITS.items(), by_neighbour, strict=True):
         figures = (f"{ratio:.2f}x" for ratio in (statistics.median(ratios), max(ratios)))
         verdict = "met" if max(ratios) <= limit else "**missed**"
         print_row(f"{work}, beside {neighbour}", quiet_ms, *figures, f"{limit:.1f}x, {verdict}")
