@@ -35,7 +35,8 @@ enum class Layout {
 // and overwrite the padding of an activation, whose values mean nothing and may be NaN. A weight is padded with
 // zeros, and one that is a matrix has its rows padded to kRowMultiple as well.
 //
-// Attention's q, k and v are the exception: they may be runs of columns in a wider matrix, and so have no padding.
+// Attention's q, k and v, and Rotary's x, are the exception: they may be runs of columns in a wider matrix, and so have
+// no padding.
 struct Operand {
   int id = -1;  // Which of its graph's tensors this is. Kernels ignore it.
   DType dtype = DType::kF32;

@@ -129,7 +129,7 @@ void add_arguments(CLI::App& command, Request request) {
   } else {
     add("MODEL",
         "A checkpoint folder, a hub name, a config.json, the MNIST net's .safetensors, or preset:NAME for "
-        "distilbert, bert-base, gpt2 or mnist")
+        "distilbert, bert-base, gpt2, llama-1b or mnist")
         ->required(!request.is(kInfo));
     if (!request.is(kInfo, kFloor)) add_many("TEXT", "Texts to give it");
   }

@@ -47,7 +47,7 @@ LoadedModel load_model(const Request& request, std::shared_ptr<const Device> dev
   options.warn = request.listener.warner();
   LoadedModel loaded{.source = ModelSource(request.models.front(), request.listener.download)};
   loaded.load_us = time_us([&] {
-    LoadedNetwork parts = load_network(loaded.source, request.network);
+    LoadedNetwork parts = load_network(loaded.source, request.network, Destination{device->info(), options.precision});
     loaded.seeded_weights = std::move(parts.seeded);
     loaded.notices = std::move(parts.notices);
     loaded.model = std::make_shared<Model>(std::move(parts.network), std::move(parts.weights), std::move(device),

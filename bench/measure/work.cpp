@@ -20,6 +20,7 @@ const char* input_name(Feed feed) {
     case Feed::kRanks: return "pooling_ranks";
     case Feed::kStarts: return "sequence_starts";
     case Feed::kFirstTokens: return "first_tokens";
+    case Feed::kLastUnpadded:
     case Feed::kLastTokens: return "last_tokens";
     case Feed::kLabels:
     case Feed::kNextLabels: return "labels";

@@ -57,7 +57,7 @@ std::shared_ptr<const Model> open_model(const ModelSource& source, const v1::Loa
   NetworkOptions network_options{.random_weights = options.random_weights};
   if (options.head) network_options.head = named_value("head", kHeadNames, *options.head);
 
-  LoadedNetwork loaded = load_network(source, network_options);
+  LoadedNetwork loaded = load_network(source, network_options, Destination{device->info(), model_options.precision});
   std::ranges::for_each(loaded.notices, model_options.warn);
   return std::make_shared<Model>(std::move(loaded.network), std::move(loaded.weights), std::move(device),
                                  std::move(model_options));

@@ -87,13 +87,13 @@ Value embedding(const Scope& scope, Value ids, Value table, const EmbeddingOptio
   return scope.emit(Embedding{.lookups = {lookup}});
 }
 
-Value linear(const Scope& scope, Value x, int width) {
+Value linear(const Scope& scope, Value x, int width, bool has_bias) {
   Weight weight = scope.checked(scope.parameter("weight", {width, x.width}));
   // PyTorch flattens channels first, and they are last here.
   if (const std::optional<Image> image = scope.graph().tensors[x.id].image)
     weight = swap_axes(weight, image->channels, image->height * image->width, weight.shape);
   const Value matrix = scope.graph().add_weight(std::move(weight));
-  return linear(scope, x, matrix, scope.weight(scope.parameter("bias", {width})));
+  return linear(scope, x, matrix, has_bias ? scope.weight(scope.parameter("bias", {width})) : Value{});
 }
 
 Value linear(const Scope& scope, Value x, Value weight, Value bias) {
@@ -109,6 +109,26 @@ Value layer_norm(const Scope& scope, Value x, float epsilon) {
   return scope.emit(op);
 }
 
+Value rms_norm(const Scope& scope, Value x, float epsilon, std::optional<int> head_size) {
+  const Value gamma = scope.weight(scope.parameter("weight", {head_size.value_or(x.width)}, 1));
+  return scope.emit(RmsNorm{.x = x, .gamma = gamma, .epsilon = epsilon});
+}
+
+Value rotary_angles(const Scope& scope, const std::vector<float>& frequencies, float scale) {
+  Weight weight =
+      derive((scope / "inv_freq").name(), {std::ssize(frequencies)}, [=](const WeightSource&) { return frequencies; });
+  weight.is_trained = false;
+  const RotaryAngles op{.positions = scope.indices({Feed::kPositions}),
+                        .frequencies = scope.graph().add_weight(std::move(weight)),
+                        .scale = scale};
+  scope.graph().tensors[op.frequencies.id].element = Element::kFp32;
+  const Value cos_sin = scope.emit(op);
+  scope.graph().scope_outputs.erase(scope.name());  // PyTorch's module returns them apart, and each twice.
+  return cos_sin;
+}
+
+Value rotary(const Scope& scope, Value x, Value cos_sin) { return scope.emit(Rotary{.x = x, .cos_sin = cos_sin}); }
+
 Value attention(const Scope& scope, Value q, Value k, Value v, const Sequences& sequences,
                 const AttentionOptions& options) {
   Attention op{
@@ -117,6 +137,7 @@ Value attention(const Scope& scope, Value q, Value k, Value v, const Sequences& 
   op.scale = options.scale.value_or(static_cast<float>(1 / std::sqrt(head_size)));
   op.causal = options.causal;
   op.noise.rate = options.dropout;
+  op.window = options.window;
   if (options.keys) {
     op.key_starts = options.keys->starts;
     op.visible = options.keys->visible;
@@ -129,8 +150,9 @@ Value columns(const Scope& scope, Value x, int first, int width) {
       {.source = Slice{.parent = x.id, .first = first}, .width = width, .rows = rows_of(scope, x)});
 }
 
-Value one_of_each_sequence(const Scope& scope, Value x, Feed tokens) {
-  const Value indices = scope.indices({.feed = tokens, .of_decoder = scope.graph().is_of_decoder(x)}, Rows::kSequences);
+Value one_of_each_sequence(const Scope& scope, Value x, Input tokens) {
+  tokens.of_decoder = scope.graph().is_of_decoder(x);
+  const Value indices = scope.indices(tokens, Rows::kSequences);
   return scope.emit(Gather{.x = x, .indices = indices});
 }
 
@@ -192,6 +214,8 @@ Value dropout(const Scope& scope, Value x, float rate) {
 }
 
 Value add(const Scope& scope, Value a, Value b) { return scope.emit(Add{.a = a, .b = b}); }
+
+Value multiply(const Scope& scope, Value a, Value b) { return scope.emit(Multiply{.a = a, .b = b}); }
 
 Value softmax(const Scope& scope, Value x) { return scope.emit(Softmax{.x = x}); }
 Value log_softmax(const Scope& scope, Value x) { return scope.emit(Softmax{.x = x, .log = true}); }

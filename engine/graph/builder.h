@@ -72,6 +72,7 @@ struct AttentionOptions {
   std::optional<float> scale;  // By default, 1 / sqrt(head size).
   float dropout = 0;
   std::optional<Sequences> keys;  // If they are other tokens than the queries.
+  int window = 0;                 // How many tokens a causal query sees, if not all.
 };
 
 struct EmbeddingOptions {
@@ -89,13 +90,16 @@ struct ConvOptions {
 // Those with parameters read them from their scope, under PyTorch's names and in its shapes.
 
 Value embedding(const Scope& scope, Value ids, Value table, const EmbeddingOptions& options = {});
-Value linear(const Scope& scope, Value x, int width);  // Flattens an image as PyTorch does.
+Value linear(const Scope& scope, Value x, int width, bool has_bias = true);  // Flattens an image as PyTorch does.
 Value linear(const Scope& scope, Value x, Value weight, Value bias);
 Value layer_norm(const Scope& scope, Value x, float epsilon);
+Value rms_norm(const Scope& scope, Value x, float epsilon, std::optional<int> head_size = {});
+Value rotary_angles(const Scope& scope, const std::vector<float>& frequencies, float scale);  // Of each token.
+Value rotary(const Scope& scope, Value x, Value cos_sin);
 Value attention(const Scope& scope, Value q, Value k, Value v, const Sequences& sequences,
                 const AttentionOptions& options);
 Value columns(const Scope& scope, Value x, int first, int width);  // For attention, or an output.
-Value one_of_each_sequence(const Scope& scope, Value x, Feed tokens = Feed::kFirstTokens);
+Value one_of_each_sequence(const Scope& scope, Value x, Input tokens = {Feed::kFirstTokens});
 Value pool(const Scope& scope, Value x, const std::vector<Pooling>& modes);
 Value normalize(const Scope& scope, Value x);
 
@@ -107,6 +111,7 @@ Value activation(const Scope& scope, Value x, Function function);
 Value shift(const Scope& scope, Value x, Value bias);    // Adds it to each row.
 Value dropout(const Scope& scope, Value x, float rate);  // Plans leave it out, unless they are asked for it.
 Value add(const Scope& scope, Value a, Value b);
+Value multiply(const Scope& scope, Value a, Value b);
 Value softmax(const Scope& scope, Value x);
 Value log_softmax(const Scope& scope, Value x);
 Value loss(const Scope& scope, Value logits, Criterion criterion, Feed labels = Feed::kLabels);

@@ -29,7 +29,8 @@ enum class Feed {
   kStarts,
   kFirstTokens,
   kLastTokens,
-  kEndTokens,  // Each sequence's last token that ends a text.
+  kEndTokens,     // Each sequence's last token that ends a text.
+  kLastUnpadded,  // Its last that is not masked, nor has the padding id.
   kLabels,
   kNextLabels,  // For each token, the label of the one after it.
   kSpans,       // The positions of each answer's first and last token.
@@ -42,7 +43,7 @@ struct Computed {
 
 struct Input {
   Feed feed;
-  std::optional<int> padding_id;  // For positions that count on from this id and skip tokens that have it.
+  std::optional<int> padding_id;  // Positions count on from it, and skip the tokens that have it.
   bool of_decoder = false;
 };
 

@@ -1,6 +1,9 @@
 #include "engine/graph/weight.h"
 
 #include <algorithm>
+#include <array>
+
+#include "kernels/operand.h"
 
 namespace floorline {
 namespace {
@@ -75,6 +78,26 @@ Weight stack(const std::vector<Weight>& parts) {
     }
   };
   return stacked;
+}
+
+Weight interleave(const Weight& first, const Weight& second, int band) {
+  Weight both{.name = "interleaved " + first.name + ' ' + second.name, .shape = first.shape};
+  both.shape.front() = 2 * round_up(first.shape.front(), band);
+  const int64_t size = element_count(first.shape), band_size = size / first.shape.front() * band;
+  both.open = [=](const WeightSource& source) -> Weight::Reader {
+    return [=, readers = std::array{first.open(source), second.open(source)}](int64_t at, std::span<float> values) {
+      while (!values.empty()) {
+        const int64_t in_band = at % band_size, from = at / band_size / 2 * band_size + in_band;
+        const std::span piece = values.first(std::min(band_size - in_band, std::ssize(values)));
+        const int64_t stored = std::clamp<int64_t>(size - from, 0, std::ssize(piece));
+        if (stored > 0) readers[at / band_size % 2](from, piece.first(stored));
+        std::ranges::fill(piece.subspan(stored), 0.F);
+        at += std::ssize(piece);
+        values = values.subspan(piece.size());
+      }
+    };
+  };
+  return both;
 }
 
 Weight swap_axes(const Weight& weight, int outer, int inner, Shape shape) {

@@ -37,6 +37,10 @@ Weight derive(std::string name, Shape shape, std::function<std::vector<float>(co
 // Matrices of one width, or vectors, laid end to end.
 Weight stack(const std::vector<Weight>& parts);
 
+// Two of one shape, each padded with zeros to whole bands: a band of the first's rows or elements, one of the second's,
+// and so on.
+Weight interleave(const Weight& first, const Weight& second, int band);
+
 // Takes the values as [any, outer, inner], and gives them as [any, inner, outer] under a new shape.
 Weight swap_axes(const Weight& weight, int outer, int inner, Shape shape);
 

@@ -96,7 +96,7 @@ Value final_logits_bias(const Scope& root, const Network& network) {
 void classify_by_end_tokens(const Scope& root, const Config& config, Value hidden, Network& network) {
   const Scope head = root / "classification_head";
   const float rate = read_fraction(config, "classifier_dropout", 0);
-  Value x = dropout(head / "dropout", one_of_each_sequence(root, hidden, Feed::kEndTokens), rate);
+  Value x = dropout(head / "dropout", one_of_each_sequence(root, hidden, {Feed::kEndTokens}), rate);
   x = activation(head, linear(head / "dense", x, hidden.width), Function::kTanh);
   classify_sequences(root, head / "out_proj", config, dropout(head / "dropout", x, rate), network);
 }

@@ -17,9 +17,9 @@ Value tied_or_own(const Scope& module, const TiedTable& table, Shape shape) {
 }
 
 Embedded embed_tokens(const Scope& table, const Scope& decoder, const Config& config, const Network& network, int width,
-                      std::optional<int> padding_id) {
+                      std::optional<int> padding_id, bool is_tied_by_default) {
   Parameter parameter = table.parameter("weight", {network.vocabulary.value, width});
-  const bool tied = config.flag("tie_word_embeddings", true);
+  const bool tied = config.flag("tie_word_embeddings", is_tied_by_default);
   if (tied) parameter.names.push_back((decoder / "weight").name());
   const Value weight = table.weight(parameter);
   return {.hidden = embedding(table, table.indices({Feed::kIds}), weight, {.padding_id = padding_id}),

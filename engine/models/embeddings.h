@@ -23,7 +23,7 @@ struct Embedded {
 
 // Looks tokens up. A checkpoint may hold a tied table only under the name of the `decoder` that shares it.
 Embedded embed_tokens(const Scope& table, const Scope& decoder, const Config& config, const Network& network, int width,
-                      std::optional<int> padding_id = {});
+                      std::optional<int> padding_id = {}, bool is_tied_by_default = true);
 
 // With a `padding_id`, positions count on from it as RoBERTa's do, and the table has that many more entries and one.
 Value embed_positions(const Scope& table, const Network& network, int width, std::optional<int> padding_id = {});

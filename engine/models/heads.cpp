@@ -49,14 +49,17 @@ void classify(const Scope& root, Value logits, Network& network, Criterion crite
   if (criterion == Criterion::kCrossEntropy) root.output("probabilities", softmax(root, logits));
 }
 
-void classify_sequences(const Scope& root, const Scope& classifier, const Config& config, Value pooled,
-                        Network& network) {
-  const Value logits = score_labels(classifier, config, pooled, network);
+void classify_sequences(const Scope& root, const Config& config, Value logits, Network& network) {
   const Criterion criterion = criterion_of(config, logits.width);
   classify(root, logits, network, criterion);
   // A lone label with no stated problem is trained as a regression, but scored as a probability.
   if (criterion != Criterion::kCrossEntropy)
     network.score = config.text("problem_type", "") == "regression" ? Score::kLogit : Score::kSigmoid;
+}
+
+void classify_sequences(const Scope& root, const Scope& classifier, const Config& config, Value pooled,
+                        Network& network) {
+  classify_sequences(root, config, score_labels(classifier, config, pooled, network), network);
 }
 
 void classify_tokens(const Scope& root, const Config& config, Value hidden, Network& network) {

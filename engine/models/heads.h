@@ -12,6 +12,7 @@ namespace floorline {
 
 // "logits", "loss", and "probabilities" where the classes exclude each other.
 void classify(const Scope& root, Value logits, Network& network, Criterion criterion = Criterion::kCrossEntropy);
+void classify_sequences(const Scope& root, const Config& config, Value logits, Network& network);
 void classify_sequences(const Scope& root, const Scope& classifier, const Config& config, Value pooled,
                         Network& network);
 void classify_tokens(const Scope& root, const Config& config, Value hidden, Network& network);

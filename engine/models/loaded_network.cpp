@@ -69,8 +69,9 @@ std::string list_tensors(const std::vector<std::string>& names) {
 
 // A buffer that older versions saved, or part of a stock head that is not the one in use.
 bool is_rightly_unused(std::string_view name, const std::vector<Parameter>& used) {
-  constexpr std::string_view kBuffers[] = {"position_ids",         ".attn.bias",        ".attn.masked_bias", ".version",
-                                           ".num_batches_tracked", "final_logits_bias", "shared.weight"};
+  constexpr std::string_view kBuffers[] = {"position_ids",  ".attn.bias",           ".attn.masked_bias",
+                                           ".version",      ".num_batches_tracked", "final_logits_bias",
+                                           "shared.weight", "rotary_emb.inv_freq"};
   constexpr std::string_view kHeads[] = {"cls.predictions.",
                                          "cls.seq_relationship.",
                                          "classification_head.",
@@ -119,13 +120,31 @@ void report_doubts(const ModelFiles& files, bool may_be_embedder, LoadedNetwork&
                              ". If it is an embedding model, its own pooling is missing from this answer");
 }
 
+void check_weights_fit(const std::string& name, const Graph& graph, const Destination& destination) {
+  double values = 0;
+  for (const TensorSpec& tensor : graph.tensors)
+    if (const auto* weight = std::get_if<Weight>(&tensor.source)) values += element_count(weight->shape);
+  const size_t each = size_of(storage_type(destination.precision));
+  const double bytes = values * each, room = destination.device.memory_bytes;
+  if (bytes > room)
+    fail(ErrorKind::kTooLarge,
+         "out of memory: {} needs {:.1f} GB for its {}-bit weights, and there are {:.1f} GB on {}. Use a smaller "
+         "model{}.",
+         name, bytes / 1e9, 8 * each, room / 1e9, destination.device.name,
+         2 * values <= room ? ", or --dtype bf16" : "");
+}
+
 }  // namespace
 
-LoadedNetwork load_network(const ModelSource& source, const NetworkOptions& options) {
+LoadedNetwork load_network(const ModelSource& source, const NetworkOptions& options,
+                           std::optional<Destination> destination) {
   const Config config = source.config();
   const SentenceFolder* folder = source.sentence_folder();
   const Head head = options.head ? *options.head : folder ? folder->head() : head_of(config);
   if (folder && folder->supported_head() != head) folder = nullptr;
+
+  if (destination)
+    check_weights_fit(source.name(), build_network(config, *random_weights(0), head, folder).graph, *destination);
 
   const bool has_head = head != Head::kNone && head != Head::kSentenceEmbedding;
   auto weights = std::make_unique<CompletedWeights>(source.weights(options.random_weights, folder != nullptr),

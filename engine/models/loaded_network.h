@@ -7,6 +7,7 @@
 
 #include "engine/models/network.h"
 #include "engine/models/source.h"
+#include "kernels/precision.h"
 
 namespace floorline {
 
@@ -24,7 +25,15 @@ struct LoadedNetwork {
   std::vector<std::string> notices;   // Where the checkpoint and the network do not match, or the hub failed.
 };
 
-// Builds the network that a model's files describe, and opens its weights.
-LoadedNetwork load_network(const ModelSource& source, const NetworkOptions& options);
+// Where the weights are to go.
+struct Destination {
+  const DeviceInfo& device;
+  Precision precision;
+};
+
+// Builds the network that a model's files describe, and opens its weights. Those that are too large for the destination
+// are refused by the config alone, before any is downloaded or read.
+LoadedNetwork load_network(const ModelSource& source, const NetworkOptions& options,
+                           std::optional<Destination> destination = {});
 
 }  // namespace floorline

@@ -20,7 +20,11 @@ constexpr Architecture kArchitectures[] = {
      .language_head = Head::kMaskedLm,
      .build = build_distilbert},
     {.model_type = "gpt2", .base_prefix = "transformer", .language_head = Head::kCausalLm, .build = build_gpt2},
+    {.model_type = "llama", .base_prefix = "model", .language_head = Head::kCausalLm, .build = build_llama},
+    {.model_type = "mistral", .base_prefix = "model", .language_head = Head::kCausalLm, .build = build_mistral},
     {.model_type = "mnist", .default_head = Head::kImageClassification, .build = build_mnist},
+    {.model_type = "qwen2", .base_prefix = "model", .language_head = Head::kCausalLm, .build = build_qwen2},
+    {.model_type = "qwen3", .base_prefix = "model", .language_head = Head::kCausalLm, .build = build_qwen3},
     {.model_type = "roberta", .base_prefix = "roberta", .language_head = Head::kMaskedLm, .build = build_roberta},
     {.model_type = "xlm-roberta",
      .base_prefix = "roberta",
@@ -30,10 +34,17 @@ constexpr Architecture kArchitectures[] = {
 
 // What any model type may have, and transformers would build another model from.
 void refuse_other_models(const Config& config) {
-  refuse_key(config, "auto_map", "It names classes of the checkpoint's own, whose code is never run.");
-  refuse_key(config, "quantization_config", "Save the model unquantized.");
+  refuse_key(config, "auto_map",
+             fmt::format("It names classes of the checkpoint's own, whose code is never run. {}", kUseAnalyze));
+  for (const char* key : {"quantization_config", "quantization"})
+    refuse_key(config, key,
+               fmt::format("Quantized checkpoints do not run: save the model unquantized. {}", kUseAnalyze));
   refuse_key(config, "configuration_files", "Put the config that is meant in the place of this one.");
   refuse_key(config, "per_layer_config", "All layers must have the same settings.");
+}
+
+bool is_mixture_of_experts(const Config& config) {
+  return config.has("num_local_experts") || config.has("num_experts") || config.has("n_routed_experts");
 }
 
 }  // namespace
@@ -68,10 +79,10 @@ const Architecture& architecture_of(const Config& config) {
   const std::string model_type = config.text("model_type", "");
   for (const Architecture& known : kArchitectures)
     if (known.model_type == model_type) return known;
-  const std::string guess = suggest(model_type, known_types);
-  fail("{}: \"model_type\": expected one of {}, found \"{}\", which is not supported.{}", config.source(),
-       fmt::join(known_types, ", "), model_type,
-       guess.empty() ? " To measure it in PyTorch, use floorline.analyze(model, ...), or analyze on a trace." : guess);
+  const bool has_experts = is_mixture_of_experts(config);
+  fail("{}: \"model_type\": expected one of {}, found \"{}\", {}which is not supported.{} {}", config.source(),
+       fmt::join(known_types, ", "), model_type, has_experts ? "a mixture of experts, " : "",
+       has_experts ? "" : suggest(model_type, known_types), kUseAnalyze);
 }
 
 Network build_network(const Config& config, const WeightSource& weights, std::optional<Head> head,

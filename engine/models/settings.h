@@ -12,6 +12,10 @@ inline constexpr int kMaxLayers = 1024;
 inline constexpr int kMaxWidth = 1 << 17;
 inline constexpr int kMaxTableEntries = 1 << 24;
 
+// Ends the message for a model that only PyTorch can run.
+inline constexpr std::string_view kUseAnalyze =
+    "To measure it in PyTorch, use floorline.analyze(model, ...), or analyze on a trace.";
+
 // transformers takes BERT's names for some of another architecture's keys too, and prefers them.
 std::string_view key_in_use(const Config& config, std::string_view bert_key, std::string_view own_key);
 

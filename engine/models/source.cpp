@@ -8,6 +8,7 @@
 #include "base/inner_path.h"
 #include "base/names.h"
 #include "engine/models/network.h"
+#include "engine/models/settings.h"
 #include "weights/checkpoint.h"
 #include "weights/hub/folder_or_hub.h"
 #include "weights/random_weights.h"
@@ -17,11 +18,21 @@ namespace {
 
 constexpr std::string_view kMnistConfig = R"({"model_type": "mnist"})";
 
-// Each architecture's defaults are its base size.
-constexpr Names<std::string_view, 4> kPresets{{
+// Llama 3.2 1B.
+constexpr std::string_view kLlamaConfig = R"({
+    "model_type": "llama", "architectures": ["LlamaForCausalLM"], "vocab_size": 128256, "hidden_size": 2048,
+    "intermediate_size": 8192, "num_hidden_layers": 16, "num_attention_heads": 32, "num_key_value_heads": 8,
+    "max_position_embeddings": 131072, "rms_norm_eps": 1e-5, "tie_word_embeddings": true, "rope_theta": 500000.0,
+    "rope_scaling": {"rope_type": "llama3", "factor": 32.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0,
+                     "original_max_position_embeddings": 8192},
+    "bos_token_id": 128000, "eos_token_id": 128001})";
+
+// The other architectures' defaults are their base size.
+constexpr Names<std::string_view, 5> kPresets{{
     {"preset:distilbert", R"({"model_type": "distilbert", "architectures": ["DistilBertForSequenceClassification"]})"},
     {"preset:bert-base", R"({"model_type": "bert", "architectures": ["BertForSequenceClassification"]})"},
     {"preset:gpt2", R"({"model_type": "gpt2", "architectures": ["GPT2LMHeadModel"]})"},
+    {"preset:llama-1b", kLlamaConfig},
     {"preset:mnist", kMnistConfig},
 }};
 
@@ -68,6 +79,11 @@ ModelSource::ModelSource(std::string name, DownloadProgress progress) : name_(st
   } else if (name_.ends_with(".json") && is_file(name_)) {
     kind_ = Kind::kConfigFile;
     files_ = open_model_files(std::filesystem::absolute(name_).parent_path());
+  } else if (name_.ends_with(".gguf") && is_file(name_)) {
+    fail(
+        "{}: GGUF files, quantized or not, are not supported. Name the safetensors checkpoint that it was made from. "
+        "{}",
+        name_, kUseAnalyze);
   } else if (name_.ends_with(".safetensors") && !is_folder(name_)) {
     kind_ = Kind::kStateDict;
   } else {

@@ -18,6 +18,11 @@ double time_in(const KernelTimes& times, const Kernel& kernel) {
   return found == times.end() ? INFINITY : found->second;
 }
 
+// A decoding step is all short kernels, where a launch less always counts. So these are merged unless timing objects.
+bool is_merged_by_default(const Op& composite) {
+  return std::holds_alternative<RmsLinear>(composite) || std::holds_alternative<RmsGatedLinear>(composite);
+}
+
 [[noreturn]] void refuse_variant(std::string_view variant, const Op& op, std::string_view reason,
                                  std::string_view remedy) {
   fail("variant \"{}\" cannot run {} {}: {}. {}", variant, name_of(op), shape_text(op), reason, remedy);
@@ -115,12 +120,15 @@ std::optional<double> Chooser::saving_us(const Op& composite) const {
   // What a CPU's composite saves is the traffic between its parts, which does not show when they are timed alone.
   if (device.kind == DeviceKind::kCpu) return 0;
   const std::optional<double> together_us = best_us(composite);
+  const bool is_default = is_merged_by_default(composite);
   if (!together_us)
-    return saving_if(choice.family == Family::kOwn && kernel_for(composite).name != table_for(composite).back().name,
-                     0);
+    return saving_if(
+        (is_default || choice.family == Family::kOwn) && kernel_for(composite).name != table_for(composite).back().name,
+        0);
   double apart_us = 0;
   for (const Op& part : parts_of(composite)) apart_us += best_us(part).value_or(0);
-  return saving_if(*together_us < kClearlyFaster * apart_us, apart_us - *together_us);
+  return saving_if(is_default ? kClearlyFaster * *together_us <= apart_us : *together_us < kClearlyFaster * apart_us,
+                   apart_us - *together_us);
 }
 
 }  // namespace floorline

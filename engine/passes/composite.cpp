@@ -28,6 +28,12 @@ std::optional<Chain> find_chain(std::span<const Node> nodes, const std::vector<i
     if (linear && linear->x.id == norm->y.id && linear->residual.id != norm->y.id)
       return Chain{NormLinear{*norm, *linear}, 2, 1};
   }
+  if (const auto* norm = op_at<RmsNorm>(nodes, 0); norm && norm->heads() == 1) {
+    if (const auto* linear = op_at<Linear>(nodes, 1); only_feeds(norm, linear) && !linear->residual)
+      return Chain{RmsLinear{*norm, *linear}, 2, 1};
+    if (const auto* gated = op_at<GatedLinear>(nodes, 1); only_feeds(norm, gated))
+      return Chain{RmsGatedLinear{*norm, *gated}, 2, 1};
+  }
   const auto *first = op_at<Conv>(nodes, 0), *second = op_at<Conv>(nodes, 1);
   if (const auto* pool = op_at<MaxPool>(nodes, 2); only_feeds(first, second) && only_feeds(second, pool))
     return Chain{ConvBlock{*first, *second, *pool}, 3, 1};

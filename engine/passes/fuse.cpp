@@ -1,6 +1,7 @@
 #include "engine/passes/fuse.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/graph/scope_name.h"
 #include "engine/passes/rewriter.h"
@@ -68,36 +69,79 @@ void activate_inside(Rewriter& rewriter, Node& node, Activation activation) {
   node.scope = rewriter.absorb(node, activation.x);
 }
 
-// One product three times as wide. q, k and v become columns of its result, which attention reads in place.
+void normalize_inside_rotary(Rewriter& rewriter, Node& node, Rotary rotary) {
+  const RmsNorm* norm = rewriter.private_producer<RmsNorm>(rotary.x);
+  if (!norm || norm->gamma.width != rotary.head_size()) return;
+  rewriter.absorb(node, rotary.x);
+  node.op = Rotary{norm->x, rotary.cos_sin, norm->gamma, rotary.y, norm->epsilon};
+}
+
+void rotate_inside_attention(Rewriter& rewriter, Node& node, CachedAttention attention) {
+  const Rotary* q = rewriter.private_producer<Rotary>(attention.q);
+  const Rotary* k = attention.k ? rewriter.private_producer<Rotary>(attention.k) : nullptr;
+  if (!q || !k || q->cos_sin.id != k->cos_sin.id || bool(q->gamma) != bool(k->gamma) || q->epsilon != k->epsilon)
+    return;
+  rewriter.absorb(node, std::exchange(attention.q, q->x));
+  rewriter.absorb(node, std::exchange(attention.k, k->x));
+  attention.cos_sin = q->cos_sin;
+  attention.q_gamma = q->gamma;
+  attention.k_gamma = k->gamma;
+  attention.epsilon = q->epsilon;
+  node.op = attention;
+}
+
+// Whether one GEMM can do the work of both, up to their functions.
+bool are_siblings(const Linear* a, const Linear* b) {
+  return a && b && a->x.id == b->x.id && bool(a->bias) == bool(b->bias) && !a->residual && !b->residual;
+}
+
+void gate_inside_linear(Rewriter& rewriter, Node& node, Multiply multiply) {
+  const Linear *gate = rewriter.private_producer<Linear>(multiply.a),
+               *up = rewriter.private_producer<Linear>(multiply.b);
+  if (!are_siblings(gate, up) || up->function != Function::kIdentity) return;
+
+  Graph& graph = rewriter.graph();
+  const auto interleaved = [&](const Value& first, const Value& second) {
+    if (!first) return Value{};
+    return graph.add_weight(
+        interleave(*graph.source<Weight>(first.id), *graph.source<Weight>(second.id), GatedLinear::kBand));
+  };
+  node.op = GatedLinear{gate->x, interleaved(gate->weight, up->weight), interleaved(gate->bias, up->bias), multiply.y,
+                        gate->function};
+  node.scope = common_scope(rewriter.absorb(node, multiply.a), rewriter.absorb(node, multiply.b));
+}
+
+// One GEMM as wide as the three. q, k and v become columns of its result, which attention or its rotation reads in
+// place.
 template <typename Attending>
 void project_qkv_at_once(Rewriter& rewriter, Node&, Attending attention) {
   if (!attention.k) return;
-  const Linear* q = rewriter.private_producer<Linear>(attention.q);
-  const Linear* k = rewriter.private_producer<Linear>(attention.k);
-  const Linear* v = rewriter.private_producer<Linear>(attention.v);
-  const auto is_plain = [&](const Linear* op) {
-    return op && op->x.id == q->x.id && op->bias && !op->residual && op->function == Function::kIdentity;
-  };
-  if (!is_plain(q) || !is_plain(k) || !is_plain(v)) return;
+  std::array values{attention.q, attention.k, attention.v};
+  std::vector<const Linear*> parts;
+  for (Value& value : values) {
+    if (const Rotary* rotary = rewriter.attended_producer<Rotary>(value)) value = rotary->x;
+    parts.push_back(rewriter.attended_producer<Linear>(value));
+    if (!are_siblings(parts.front(), parts.back()) || parts.back()->function != Function::kIdentity) return;
+  }
 
   Graph& graph = rewriter.graph();
   const auto stacked = [&](Operand Linear::* member) {
-    const auto part = [&](const Linear* op) { return *graph.source<Weight>((op->*member).id); };
-    return graph.add_weight(stack({part(q), part(k), part(v)}));
+    const auto part = [&](int i) { return *graph.source<Weight>((parts[i]->*member).id); };
+    return graph.add_weight(stack({part(0), part(1), part(2)}));
   };
-  const int width = attention.q.width;
-  Linear fused = *q;
+  Linear fused = *parts.front();
   fused.weight = stacked(&Linear::weight);
-  fused.bias = stacked(&Linear::bias);
-  fused.y = graph.add_tensor({.width = 3 * width, .rows = graph.tensors[attention.q.id].rows});
-  graph.tensors[attention.q.id].source = Slice{.parent = fused.y.id, .first = 0};
-  graph.tensors[attention.k.id].source = Slice{.parent = fused.y.id, .first = width};
-  graph.tensors[attention.v.id].source = Slice{.parent = fused.y.id, .first = 2 * width};
+  if (fused.bias) fused.bias = stacked(&Linear::bias);
+  fused.y = graph.add_tensor(
+      {.width = values[0].width + values[1].width + values[2].width, .rows = graph.tensors[values[0].id].rows});
+  for (int first = 0; const Value& value : values) {
+    graph.tensors[value.id].source = Slice{.parent = fused.y.id, .first = first};
+    first += value.width;
+  }
 
-  Node& node = rewriter.producer(attention.q);
+  Node& node = rewriter.producer(values[0]);
   node.op = fused;
-  for (const Value& other : {attention.k, attention.v})
-    node.scope = common_scope(node.scope, rewriter.absorb(node, other));
+  for (const Value& other : {values[1], values[2]}) node.scope = common_scope(node.scope, rewriter.absorb(node, other));
 }
 
 }  // namespace
@@ -111,6 +155,9 @@ void fuse(Graph& graph) {
   Rewriter::sweep(graph, shift_inside_linear);
   Rewriter::sweep(graph, activate_inside<Linear>);
   Rewriter::sweep(graph, activate_inside<Conv>);
+  Rewriter::sweep(graph, gate_inside_linear);
+  Rewriter::sweep(graph, normalize_inside_rotary);
+  Rewriter::sweep(graph, rotate_inside_attention);
   Rewriter::sweep(graph, project_qkv_at_once<Attention>);
   Rewriter::sweep(graph, project_qkv_at_once<CachedAttention>);
 }

@@ -6,7 +6,8 @@ namespace floorline {
 namespace {
 
 Value add_cache(Graph& graph, const Attention& op) {
-  return graph.add_tensor({.source = State{State::kCache, op.heads, bool(op.key_starts)}, .width = op.head_size()});
+  return graph.add_tensor(
+      {.source = State{State::kCache, op.kv_heads(), bool(op.key_starts)}, .width = op.head_size()});
 }
 
 TokenChoice declare_choice(Graph& graph, Rows logits, const TokenChoiceSettings& settings) {

@@ -28,6 +28,13 @@ class Rewriter {
     return readers_[value.id] == 1 && producers_[value.id] ? std::get_if<Producer>(&producers_[value.id]->op) : nullptr;
   }
 
+  // The same, where copying it into a KV cache is no reading.
+  template <typename Producer>
+  Producer* attended_producer(Value value) {
+    const bool is_private = readers_[value.id] == 1 + is_cached_[value.id] && producers_[value.id];
+    return is_private ? std::get_if<Producer>(&producers_[value.id]->op) : nullptr;
+  }
+
   Node& producer(Value value) { return *producers_[value.id]; }
 
   // Hands the work of the node that makes `value` over to `keeper`, and returns that node's scope.
@@ -40,14 +47,22 @@ class Rewriter {
   }
 
  private:
-  explicit Rewriter(Graph& graph) : graph_(graph), producers_(graph.tensors.size()), readers_(graph.count_readers()) {
-    for (Node& node : graph.nodes)
+  explicit Rewriter(Graph& graph)
+      : graph_(graph),
+        producers_(graph.tensors.size()),
+        readers_(graph.count_readers()),
+        is_cached_(graph.tensors.size()) {
+    for (Node& node : graph.nodes) {
       for (const Operand* output : outputs(node.op)) producers_[output->id] = &node;
+      if (const auto* write = std::get_if<CacheWrite>(&node.op))
+        is_cached_[write->k.id] = is_cached_[write->v.id] = true;
+    }
   }
 
   Graph& graph_;
   std::vector<Node*> producers_;
   std::vector<int> readers_;
+  std::vector<bool> is_cached_;
 };
 
 }  // namespace floorline

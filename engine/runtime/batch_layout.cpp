@@ -82,6 +82,13 @@ void pack_spans(const Batch& batch, int length, const Operand& input) {
   }
 }
 
+int last_unpadded(const Tensor& ids, const Tensor* mask, int64_t sequence, std::optional<int> padding_id) {
+  const int64_t length = ids.shape()[1], first = sequence * length;
+  int64_t last = first + length - 1;
+  while (last > first && (ids.integer(last) == padding_id || (mask && mask->real(last) == 0))) --last;
+  return static_cast<int>(last - first);
+}
+
 // PyTorch's loss counts a masked position that has a label.
 bool is_real_or_labelled(const Tensor* mask, const Tensor* labels, int64_t place) {
   return !mask || mask->real(place) != 0 || (labels && labels->integer(place) != Loss::kIgnoredLabel);
@@ -161,6 +168,8 @@ void BatchLayout::pack(const Batch& batch, const TensorSpec& spec, const Operand
     case Feed::kLastTokens: return for_each_sequence([&](int s) { return tokens.last_token(s); });
     case Feed::kEndTokens:
       return for_each_sequence([&](int s) { return tokens.start(s) + *find_end_token(*ids, s, *network_); });
+    case Feed::kLastUnpadded:
+      return for_each_sequence([&](int s) { return tokens.start(s) + last_unpadded(*ids, mask, s, padding_id); });
     case Feed::kLabels:
       if (!are_tokens(spec.rows)) return pack_sequence_labels(*labels, input);
       return tokens.pack(indices, Loss::kIgnoredLabel, integers_of(labels));

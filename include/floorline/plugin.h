@@ -103,6 +103,71 @@ struct Conv {
   bool allow_tf32;
 };
 
+// y = x / sqrt(mean(x²) + epsilon) * gamma, over each run of gamma's width: a whole row, or a head.
+struct RmsNorm {
+  static constexpr const char* kName = "rms_norm";
+
+  Matrix x, gamma, y;
+  float epsilon;
+};
+
+// A row of y is scale * cos(position * frequencies), and then the same of the sine. The angle is rounded to fp32.
+struct RotaryAngles {
+  static constexpr const char* kName = "rotary_angles";
+
+  Matrix positions;    // [tokens, 1]
+  Matrix frequencies;  // [1, head size / 2], always fp32
+  Matrix y;            // [tokens, head size], always fp32
+  float scale;
+};
+
+// Element i of each head's first half, a, and of its second, b, become a cos[i] - b sin[i] and b cos[i] + a sin[i].
+// With gamma, each head first goes through an RmsNorm.
+struct Rotary {
+  static constexpr const char* kName = "rotary";
+
+  Matrix x;        // [tokens, heads * head size]. It may be columns of a wider matrix, as Attention's q may.
+  Matrix cos_sin;  // RotaryAngles' y
+  Matrix gamma;    // [1, head size], optional
+  Matrix y;
+  float epsilon;
+};
+
+// y = a * b, element by element.
+struct Multiply {
+  static constexpr const char* kName = "multiply";
+
+  Matrix a, b, y;
+};
+
+// With p = x · weightᵀ + bias and g = 2 * c - c % 16, column c of y is function(p[g]) * p[g + 16]: the weight has 16
+// rows of the gate projection, then 16 of the up projection, and so on.
+struct GatedLinear {
+  static constexpr const char* kName = "gated_linear";
+
+  Matrix x;       // [rows, depth]
+  Matrix weight;  // [2 * y.stride, depth]
+  Matrix bias;    // [1, 2 * y.stride], optional
+  Matrix y;       // [rows, width]
+  Function function;
+  bool allow_tf32;
+};
+
+// A projection of an RmsNorm of whole rows. The norm's y and the projection's x have no data, and there is no residual.
+struct RmsLinear {
+  static constexpr const char* kName = "rms_linear";
+
+  RmsNorm norm;
+  Linear linear;
+};
+
+struct RmsGatedLinear {
+  static constexpr const char* kName = "rms_gated_linear";
+
+  RmsNorm norm;
+  GatedLinear linear;
+};
+
 struct Context {
   void* stream;                // The cudaStream_t to launch on.
   void* workspace;             // As many bytes as the variant asked for, on 256. They keep nothing between launches.

@@ -69,6 +69,17 @@ HWY_INLINE void apply_to_row(Function function, const float* x, float* y, int wi
                 []<int kCount>(const Vectors<kCount>& some) FLOORLINE_INLINED { return gelus_erf<kCount>(some); });
 }
 
+// y = function(gate) * up, where bands of kRowMultiple gates and as many ups alternate. y may be where they start.
+HWY_INLINE void gate_row(Function function, const float* factors, float* y, int width) {
+  const auto each = [&](Function constant) FLOORLINE_INLINED {
+    for (int i = 0; i < width; i += kLanes) {
+      const float* const gate = factors + i + i / kRowMultiple * kRowMultiple;
+      store(hn::Mul(apply(constant, load(gate)), load(gate + kRowMultiple)), y + i);
+    }
+  };
+  function == Function::kSilu ? each(Function::kSilu) : each(function);
+}
+
 }  // namespace floorline::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -9,13 +9,15 @@ namespace floorline {
 // Sequences lie end to end and cover every token. Each has a visible key, though hidden ones may be anywhere.
 // A hidden token is still a query, and its k and v are finite.
 // If causal, a query sees only the keys at or before it. Where none of those is visible, its y is 0.
+// A `window` leaves it only that many of those, hidden ones included.
+// k and v may have fewer heads than q (grouped-query attention): each serves group() neighbouring heads of q.
 // With `key_starts` the keys are other tokens than the queries, and it is not causal.
 // The noise drops weights after the softmax.
 struct Attention {
   static constexpr std::string_view kName = "attention";
 
   Operand q;  // [tokens, heads * head_size]; q, k and v may be neighbouring columns of one matrix.
-  Operand k;
+  Operand k;  // [keys, kv_heads() * head_size], as is v
   Operand v;
   Operand starts;   // [sequences + 1, 1]: sequence s is tokens starts[s] to starts[s + 1]
   Operand visible;  // [keys, 1]: 0 hides a token's key
@@ -29,13 +31,20 @@ struct Attention {
   int longest_keys = 0;   // With key_starts.
   Noise noise;
   bool allow_bf16 = false;  // q, k, v and the softmax's weights may be rounded to it.
+  int window = 0;           // Only if causal. 0 is none.
 
   constexpr int head_size() const { return q.width / heads; }
+  constexpr int group() const { return q.width / k.width; }
+  constexpr int kv_heads() const { return heads / group(); }
+  constexpr int kv_column(int head) const { return head / group() * head_size(); }
   constexpr int sequences() const { return starts.rows - 1; }
   constexpr int first_key(int sequence) const {
     return key_starts ? key_starts.index(sequence) : starts.index(sequence);
   }
   constexpr int most_keys() const { return key_starts ? longest_keys : longest; }
+
+  // The first key in a query's window. Both are counted from their sequence's first token.
+  constexpr int window_start(int query) const { return window > 0 && query >= window ? query - window + 1 : 0; }
 
   // Its columns are the keys, counted from the sequence's first.
   constexpr Noise::Row noise_of(int query, int head) const { return noise.of_row(int64_t{query} * heads + head); }
@@ -59,7 +68,10 @@ struct Attention {
 };
 
 constexpr Support is_plain_self_attention(const Attention& op) {
-  return op.key_starts ? needs("self-attention") : op.noise ? needs("attention without dropout") : supported();
+  if (op.key_starts) return needs("self-attention");
+  if (op.group() > 1) return needs("as many key heads as query heads");
+  if (op.window > 0) return needs("attention without a sliding window");
+  return op.noise ? needs("attention without dropout") : supported();
 }
 
 std::vector<double> reference(const Attention& op);
@@ -69,6 +81,9 @@ std::vector<double> reference_weights(const Attention& op, const std::vector<dou
                                       int sequence, int head, int query);
 
 // These serve its gradient and the KV cache's ops too.
+
+// "+kv8+window4096", or less.
+std::string group_and_window_text(int heads, int kv_heads, int window);
 
 // From BATCHx?xHEADSxHEAD. q, k and v are columns of one matrix, as in a model, unless the keys are another sequence's.
 Attention attention_of_length(const ParsedShape& text, int length);

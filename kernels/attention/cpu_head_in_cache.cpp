@@ -1,6 +1,6 @@
 // A task is one head of one sequence, or for many threads a part of its queries. Its keys and values are packed into
 // panels, as a linear layer's weights are, and stay in cache while a few queries at a time are scored, softmaxed and
-// multiplied out.
+// multiplied out. The heads of a group come in turn, so a thread packs their keys once.
 
 #include <numbers>
 
@@ -47,20 +47,18 @@ struct Scratch {
   }
 };
 
+// Some columns of q and y, or of k and v.
 struct Head {
   int start;  // The sequence's first key.
   int length;
-  int first_visible;  // Counted from `start`.
   int number;
   int column;
   int size;
 };
 
 Head head_of(const Attention& op, int sequence, int number) {
-  const int start = op.first_key(sequence), end = op.first_key(sequence + 1);
-  int first_visible = start;
-  while (first_visible < end && !op.visible.index(first_visible)) ++first_visible;
-  return {start, end - start, first_visible - start, number, number * op.head_size(), op.head_size()};
+  const int start = op.first_key(sequence);
+  return {start, op.first_key(sequence + 1) - start, number, number * op.head_size(), op.head_size()};
 }
 
 // A head's rows are short and far apart, which the processor does not foresee.
@@ -142,33 +140,39 @@ HWY_INLINE float weigh_scores(float* scores, int count, float largest, float sca
 // For up to a tile's rows of queries.
 template <typename Unit, typename Factor>
 void attend(Unit& unit, const Attention& op, const Head& head, const Scratch<Factor>& scratch, Range queries) {
-  const auto keys_of = [&](int query) { return op.causal ? query - head.start + 1 : head.length; };
+  // Whole panels before every query's window are skipped, and keys are counted from there.
+  const int skipped = op.noise ? 0 : op.window_start(queries.begin - head.start) / kPanelWidth * kPanelWidth;
+  const auto keys_of = [&](int query) { return op.causal ? query - head.start + 1 - skipped : head.length; };
   const int keys = keys_of(queries.end - 1), depth = padded_depth<Factor>(head);
   const int padded_length = round_up(keys, kPanelWidth), padded_size = round_up(head.size, kPanelWidth);
   for (int i = 0; i < queries.size(); ++i) stage(op.q, head, queries.begin + i, scratch.staged + i * depth);
   unit.multiply({.x = scratch.staged,
                  .x_stride = depth,
-                 .panels = scratch.keys,
+                 .panels = scratch.keys + int64_t{skipped} * depth,
                  .panel_stride = depth * kPanelWidth,
                  .depth = count_of<Factor>(head.size),
                  .y = scratch.scores,
                  .y_stride = padded_length,
-                 .bias = scratch.mask},
+                 .bias = scratch.mask + skipped},
                 queries.size(), padded_length / kPanelWidth);
 
   // Each stage takes every query before the next begins, so that their short chains of steps overlap.
   const auto scores_of = [&](int i) { return scratch.scores + i * padded_length; };
-  const auto is_blind = [&](int i) { return keys_of(queries.begin + i) <= head.first_visible; };
   float largest[Unit::kRows], inverse_sums[Unit::kRows];
+  bool is_blind[Unit::kRows];
   for (int i = 0; i < queries.size(); ++i) {
-    if (op.causal) std::fill(scores_of(i) + keys_of(queries.begin + i), scores_of(i + 1), kHidden);
-    largest[i] = is_blind(i) ? 0 : largest_in_row(scores_of(i), padded_length);
+    const int query = queries.begin + i, first = op.window_start(query - head.start) - skipped;
+    std::fill_n(scores_of(i), first, kHidden);
+    if (op.causal) std::fill(scores_of(i) + keys_of(query), scores_of(i + 1), kHidden);
+    const float* const mask = scratch.mask + skipped;
+    is_blind[i] = std::find(mask + first, mask + keys_of(query), 0.F) == mask + keys_of(query);
+    largest[i] = is_blind[i] ? 0 : largest_in_row(scores_of(i), padded_length);
   }
   for (int i = 0; i < queries.size(); ++i) {
     prefetch_head(op.q, head, queries.end + i);
     prefetch_head(op.y, head, queries.begin + i);
     const float sum = weigh_scores(scores_of(i), padded_length, largest[i], op.scale);
-    inverse_sums[i] = is_blind(i) ? 0 : 1 / sum;
+    inverse_sums[i] = is_blind[i] ? 0 : 1 / sum;
   }
   for (int i = 0; i < queries.size(); ++i) {
     if (op.noise) apply_noise(op.noise_of(queries.begin + i, head.number), scores_of(i), scores_of(i), keys);
@@ -177,7 +181,7 @@ void attend(Unit& unit, const Attention& op, const Head& head, const Scratch<Fac
 
   unit.multiply({.x = reinterpret_cast<const Factor*>(scratch.scores),
                  .x_stride = padded_length,
-                 .panels = scratch.values,
+                 .panels = scratch.values + count_of<Factor>(skipped) * kPanelWidth,
                  .panel_stride = count_of<Factor>(head.length) * kPanelWidth,
                  .depth = count_of<Factor>(keys),
                  .y = scratch.results,
@@ -202,7 +206,8 @@ void attend_on(const Attention& op, const LaunchContext& context) {
     const Range part = piece(op.starts.index(sequence + 1) - first, parts, task % parts);
     if (part.size() == 0) return;
     const Head head = head_of(op, sequence, task / parts % op.heads);
-    if (!held.has_already(thread, task / parts)) pack_keys_and_values(op, head, scratch);
+    if (!held.has_already(thread, task / parts / op.group()))
+      pack_keys_and_values(op, head_of(op, sequence, head.number / op.group()), scratch);
     Unit unit;
     for (int tile = 0; tile < ceil_div(part.size(), Unit::kRows); ++tile) {
       const Range rows = Unit::rows_of(part.size(), tile);

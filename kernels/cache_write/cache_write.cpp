@@ -9,7 +9,7 @@ CacheWrite CacheWrite::of(const Attention& attention, const Operand& cache) {
           .v = attention.v,
           .starts = attention.key_starts ? attention.key_starts : attention.starts,
           .cache = cache,
-          .shape = {attention.heads}};
+          .shape = {attention.kv_heads()}};
 }
 
 void CacheWrite::fit(const PlanSizes& plan) {
@@ -57,7 +57,7 @@ CheckHints CacheWrite::check_hints() const {
 }
 
 Operand kv_cache_in(const ParsedShape& text) {
-  return text.rows(int64_t{2} * text.sizes[0] * text.sizes[1] * text.sizes[2], text.sizes[3]);
+  return text.rows(int64_t{2} * text.sizes[0] * text.sizes[1] * text.number("kv", text.sizes[2]), text.sizes[3]);
 }
 
 }  // namespace floorline

@@ -23,6 +23,8 @@ Fills Choose::seeded_inputs(Random& random) const {
           {&positions, Fill::indices_below(kLimit, positions, random)}};
 }
 
+ElementError Choose::update_error() const { return no_error; }
+
 ElementError Choose::error_bound() const { return no_error; }
 
 }  // namespace floorline

@@ -44,6 +44,7 @@ struct Choose {
   std::string shape_text() const;
   Fills seeded_inputs(Random& random) const;
   ElementError error_bound() const;
+  ElementError update_error() const;
 
   static Variants<Choose> cpu_variants();
   static Variants<Choose> cuda_variants();

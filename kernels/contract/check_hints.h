@@ -20,6 +20,7 @@ struct CheckHints {
   // The rest is for comparing a variant with the plainest one, before its first use on a GPU.
 
   bool only_copies = false;        // So that the two must agree exactly.
+  bool rounds_update = false;      // Without it, so must what they write to an input.
   std::optional<DType> rounds_as;  // If not as the output's type does.
   int gemm_depth = 0;              // The terms of an fp32 sum that each variant takes in its own order,
   bool sums_over_rows = false;     // and whether they are the rows of the first two inputs.

@@ -80,7 +80,8 @@ concept MayUseTf32 = requires(T op) { op.allow_tf32 = true; };
 template <typename T>
 concept MayUseBf16 = requires(T op) { op.allow_bf16 = true; };
 
-// It also writes to an input, and must then say with reference_update() what that holds afterwards, to the last bit.
+// It also writes to an input. It must then say with reference_update() what that holds afterwards, and with
+// update_error() how far from that each element may be.
 template <typename T>
 concept UpdatesInput = requires(const T op) { op.updated_input(); };
 

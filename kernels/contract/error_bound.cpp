@@ -3,19 +3,16 @@
 #include <algorithm>
 
 namespace floorline {
-namespace {
-
-double after_storing(DType dtype, double expected, double error) {
-  return error + rounding_of(dtype) * (std::abs(expected) + error) + underflow_of(dtype);
-}
-
-}  // namespace
 
 double rounding_of(DType dtype) {
   return dtype == DType::kF16 ? 0x1p-11 : dtype == DType::kBF16 ? 0x1p-8 : kFp32Rounding;
 }
 
 double underflow_of(DType dtype) { return dtype == DType::kF16 ? 0x1p-25 : FLT_MIN; }
+
+double after_storing(DType dtype, double expected, double error) {
+  return error + rounding_of(dtype) * (std::abs(expected) + error) + underflow_of(dtype);
+}
 
 // The roundings are independent, and so grow as the root.
 double sum_error(int64_t terms) { return kFormulaError + std::sqrt(terms) * kFp32Rounding; }

@@ -20,6 +20,9 @@ inline constexpr double kTf32Rounding = 0x1p-10;  // Tensor cores may cut a fact
 double rounding_of(DType dtype);
 double underflow_of(DType dtype);
 
+// An error, with that of then storing the value in this type.
+double after_storing(DType dtype, double expected, double error);
+
 // That of a short formula in fp32, whose exp, erf or tanh is good to a few units in the last place.
 inline constexpr double kFormulaError = 8 * kFp32Rounding;
 

@@ -18,6 +18,12 @@ Operand limited_matrix(DType dtype, int64_t rows, int64_t width) {
 
 bool ParsedShape::has(std::string_view word) const { return std::ranges::count(words, word) > 0; }
 
+int ParsedShape::number(std::string_view word, int fallback) const {
+  for (const std::string& given : words)
+    if (given.starts_with(word)) return std::stoi(given.substr(word.size()));
+  return fallback;
+}
+
 Operand ParsedShape::rows(int64_t count, int64_t width, bool present) const {
   return present ? limited_matrix(activations, count, width) : Operand{};
 }
@@ -39,5 +45,9 @@ std::string sizes_text(const Operand& images, const Image& each) {
 }
 
 std::string word_if(bool present, std::string_view word) { return present ? '+' + std::string(word) : ""; }
+
+std::string word_if(bool present, std::string_view word, int number) {
+  return present ? fmt::format("+{}{}", word, number) : "";
+}
 
 }  // namespace floorline

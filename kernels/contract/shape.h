@@ -16,7 +16,7 @@ namespace floorline {
 // What one op's shapes look like. A gradient's sizes are those of its forward op.
 struct ShapeForm {
   std::string_view sizes;               // "ROWSxDEPTHxWIDTH". ROWS, BATCH, SEQ, CONTEXT and IMAGES vary with the batch.
-  std::string words;                    // Those that it takes, with spaces between.
+  std::string words;                    // Those that it takes, with spaces between. An N stands for a number.
   std::vector<std::string_view> usual;  // Some shapes of the presets.
 };
 
@@ -34,6 +34,7 @@ struct ParsedShape {
   bool allow_tf32 = false;
 
   bool has(std::string_view word) const;
+  int number(std::string_view word, int fallback) const;  // 8 for "kv" in "+kv8".
 
   Operand rows(int64_t count, int64_t width, bool present = true) const;  // Of activations, or a weight vector.
   Operand weight(int64_t count, int64_t width) const;
@@ -53,5 +54,6 @@ std::string sizes_text(std::initializer_list<int> sizes);
 std::string sizes_text(const Operand& operand);                    // ROWSxWIDTH
 std::string sizes_text(const Operand& images, const Image& each);  // IMAGESxCHANNELSxHEIGHTxWIDTH
 std::string word_if(bool present, std::string_view word);
+std::string word_if(bool present, std::string_view word, int number);
 
 }  // namespace floorline

@@ -48,6 +48,14 @@ HWY_INLINE Vector load_first(int count, const Element* from) {
   return load(values);
 }
 
+// Nothing past the first `count` is written.
+HWY_INLINE void store_first(int count, Vector value, float* to) {
+  if (count >= kLanes) return store(value, to);
+  float values[kLanes];
+  store(value, values);
+  std::copy_n(values, count, to);
+}
+
 // Every other value of `low` and then of `high`.
 #if HWY_TARGET == HWY_SCALAR
 HWY_INLINE Vector evens_of(Vector low, Vector) { return low; }

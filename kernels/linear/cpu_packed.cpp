@@ -46,39 +46,41 @@ int count_row_blocks(int rows, int threads) {
 
 // For many threads, a few rows get narrower runs, so that each weight is still read once. Then blocks get shorter.
 template <typename Unit>
-Split split_into_tasks(const Operand& y, int threads) {
+Split split_into_tasks(const Gemm& op, int threads) {
   constexpr int kTasksPerThread = 12;
-  const int panels = ceil_div(y.width, kPanelWidth), row_blocks = count_row_blocks(y.rows, threads);
+  const Operand& y = op.y;
+  const int panels = op.panels(), row_blocks = count_row_blocks(y.rows, threads);
   const int least_tasks = enough_tasks(threads);
   int run =
       round_up(std::clamp(panels * row_blocks / (threads * kTasksPerThread), 1, kMostPanels), Unit::panels_for(y.rows));
   const int most_blocks = ceil_div(y.rows, kMostTileRows);
   if (ceil_div(panels, run) * (y.rows <= kFewRows ? 1 : most_blocks) < least_tasks) run = 1;
+  run = round_up(run, op.factors());
   const int runs = ceil_div(panels, run);
   return {std::max(row_blocks, std::min(ceil_div(least_tasks, runs), most_blocks)), run, runs};
 }
 
-// One thread's part of the workspace, which only bf16 arithmetic has.
+bool sums_in_y(const Gemm& op) { return op.y.dtype == DType::kF32 && !op.is_gated; }
+
+// One thread's part of the workspace, which only bf16 arithmetic and gating have.
 struct Buffers {
   static constexpr int kSumsStride = (kMostPanels + 1) * kPanelWidth;
 
   Bf16Pair* rounded = nullptr;  // A block of an x that is fp32.
-  float* sums = nullptr;        // A task's, if y is bf16.
+  float* sums = nullptr;        // A task's, unless they are in y.
 
   Buffers() = default;
-  Buffers(const Linear& op, std::byte* memory)
+  Buffers(const Gemm& op, std::byte* memory)
       : rounded(reinterpret_cast<Bf16Pair*>(memory)), sums(reinterpret_cast<float*>(rounded + rounded_pairs(op))) {}
 
   // Both strides are an odd number of cache lines, so that rows do not crowd into a few of the cache's sets.
-  static int rounded_stride(const Linear& op) {
+  static int rounded_stride(const Gemm& op) {
     return round_up(count_of<Bf16Pair>(op.x.width), kRowMultiple) | kRowMultiple;
   }
-  static size_t rows(const Linear& op) { return std::min(op.x.rows, kMostBlockRows); }
-  static size_t rounded_pairs(const Linear& op) {
-    return op.x.dtype == DType::kF32 ? rows(op) * rounded_stride(op) : 0;
-  }
-  static size_t bytes(const Linear& op) {
-    return sizeof(float) * (rounded_pairs(op) + (op.y.dtype == DType::kBF16 ? rows(op) * kSumsStride : 0));
+  static size_t rows(const Gemm& op) { return std::min(op.x.rows, kMostBlockRows); }
+  static size_t rounded_pairs(const Gemm& op) { return op.x.dtype == DType::kF32 ? rows(op) * rounded_stride(op) : 0; }
+  static size_t bytes(const Gemm& op) {
+    return sizeof(float) * (rounded_pairs(op) + (sums_in_y(op) ? 0 : rows(op) * kSumsStride));
   }
 };
 
@@ -93,9 +95,9 @@ struct Task {
 };
 
 template <typename Weight>
-Task<Weight> task_for(const Linear& op, Range rows, Range panels, const Buffers& buffers, bool has_rounded) {
+Task<Weight> task_for(const Gemm& op, Range rows, Range panels, const Buffers& buffers, bool has_rounded) {
   Task<Weight> task{.rows = rows, .panels = panels, .sums = buffers.sums, .sums_stride = Buffers::kSumsStride};
-  if (op.y.dtype == DType::kF32) {
+  if (sums_in_y(op)) {
     task.sums = op.y.row<float>(rows.begin) + panels.begin * kPanelWidth;
     task.sums_stride = op.y.stride;
   }
@@ -124,7 +126,7 @@ HWY_INLINE void prefetch_for_writing(const void* line) {
 
 // A tile's rows are too short and far apart for the processor to foresee. Its sums start from the residual, so that is
 // fetched for the tile beside it.
-HWY_INLINE void prefetch_around(const Linear& op, Range rows, Range panels) {
+HWY_INLINE void prefetch_around(const Gemm& op, Range rows, Range panels) {
   const int element_bytes = op.y.dtype == DType::kBF16 ? 2 : 4, bytes = panels.size() * kPanelWidth * element_bytes;
   for (int row = rows.begin; row < rows.end; ++row) {
     const char* y =
@@ -137,9 +139,10 @@ HWY_INLINE void prefetch_around(const Linear& op, Range rows, Range panels) {
 
 // Every row of a task times the panels that one tile spans.
 template <typename Unit, typename Weight>
-void multiply_strip(Unit& unit, const Linear& op, const Task<Weight>& task, Range panels, Range depth,
+void multiply_strip(Unit& unit, const Gemm& op, const Task<Weight>& task, Range panels, Range depth,
                     const Weight* upcoming) {
   const int column = panels.begin * kPanelWidth;
+  const Range panels_of_y{panels.begin / op.factors(), panels.end / op.factors()};
   const bool first = depth.begin == 0;
   const int tiles = ceil_div(task.rows.size(), Unit::kRows);
   const int bytes_per_group = ceil_div(kGroupDepth * kPanelWidth * static_cast<int>(sizeof(Weight)), tiles);
@@ -151,7 +154,7 @@ void multiply_strip(Unit& unit, const Linear& op, const Task<Weight>& task, Rang
     float* const sums =
         task.sums + tile_rows.begin * task.sums_stride + (panels.begin - task.panels.begin) * kPanelWidth;
     const float* const residual = op.residual ? op.residual.row<float>(row) + column : nullptr;
-    if (first) prefetch_around(op, {row, row + tile_rows.size()}, panels);
+    if (first) prefetch_around(op, {row, row + tile_rows.size()}, panels_of_y);
     unit.multiply(
         {.x = task.x + tile_rows.begin * task.x_stride + depth.begin,
          .x_stride = task.x_stride,
@@ -170,18 +173,23 @@ void multiply_strip(Unit& unit, const Linear& op, const Task<Weight>& task, Rang
 }
 
 template <typename Weight>
-void finish_task(const Linear& op, const Task<Weight>& task) {
-  const int width = task.panels.size() * kPanelWidth;
+void finish_task(const Gemm& op, const Task<Weight>& task) {
+  const int width = task.panels.size() * kPanelWidth / op.factors();
+  const int column = task.panels.begin * kPanelWidth / op.factors();
   for (int row = 0; row < task.rows.size(); ++row) {
     float* const sums = task.sums + row * task.sums_stride;
-    if (op.function != Function::kIdentity) apply_to_row(op.function, sums, sums, width);
-    if (kIsPair<Weight> && op.y.dtype == DType::kBF16)
-      round_row(sums, width, op.y.row<hwy::bfloat16_t>(task.rows.begin + row) + task.panels.begin * kPanelWidth);
+    const bool is_rounded = kIsPair<Weight> && op.y.dtype == DType::kBF16;
+    if (op.is_gated) {
+      gate_row(op.function, sums, is_rounded ? sums : op.y.row<float>(task.rows.begin + row) + column, width);
+    } else if (op.function != Function::kIdentity) {
+      apply_to_row(op.function, sums, sums, width);
+    }
+    if (is_rounded) round_row(sums, width, op.y.row<hwy::bfloat16_t>(task.rows.begin + row) + column);
   }
 }
 
 template <typename Unit, typename Weight>
-void run_task(const Linear& op, const Task<Weight>& task, int passes) {
+void run_task(const Gemm& op, const Task<Weight>& task, int passes) {
   Unit unit;
   const Range panels = task.panels;
   const int step = Unit::panels_for(task.rows.size());
@@ -201,15 +209,16 @@ void run_task(const Linear& op, const Task<Weight>& task, int passes) {
 }
 
 template <typename Unit>
-void multiply_on(const Linear& op, const LaunchContext& context) {
+void multiply_on(const Gemm& op, const LaunchContext& context) {
   using Weight = Unit::Weight;
-  const int threads = context.device.threads, panels = ceil_div(op.y.width, kPanelWidth);
-  const Split split = split_into_tasks<Unit>(op.y, threads);
+  const int threads = context.device.threads, panels = op.panels();
+  const Split split = split_into_tasks<Unit>(op, threads);
   const int passes = ceil_div(count_of<Weight>(op.x.width), block_depth(op.y.rows, context.candidate));
   HeldByThreads held(threads);
   parallel_for(threads, split.row_blocks * split.runs, [&](int task, int thread) HWY_ATTR {
     const int row_block = task / split.runs, first_panel = task % split.runs * split.run;
-    const Buffers buffers = kIsPair<Weight> ? Buffers(op, context.workspace + thread * Buffers::bytes(op)) : Buffers();
+    const Buffers buffers =
+        kIsPair<Weight> || op.is_gated ? Buffers(op, context.workspace + thread * Buffers::bytes(op)) : Buffers();
     run_task<Unit>(op,
                    task_for<Weight>(op, piece(op.y.rows, split.row_blocks, row_block),
                                     {first_panel, std::min(first_panel + split.run, panels)}, buffers,
@@ -218,7 +227,7 @@ void multiply_on(const Linear& op, const LaunchContext& context) {
   });
 }
 
-void multiply_packed(const Linear& op, const LaunchContext& context) {
+void multiply_packed(const Gemm& op, const LaunchContext& context) {
   with_element_type(op.weight.dtype, [&]<typename Element>(Element*) {
     with_unit<VectorUnit<Element>>(context.device, op.weight.dtype == DType::kBF16,
                                    [&]<typename Unit>(Unit*) { multiply_on<Unit>(op, context); });
@@ -231,12 +240,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace floorline::cpu {
 
-size_t linear_packed_workspace_bytes(const Linear& op, const DeviceInfo& device) {
-  if (!rounds_to_bf16(op, device)) return 0;
+size_t linear_packed_workspace_bytes(const Gemm& op, const DeviceInfo& device) {
+  if (!rounds_to_bf16(op.weight, device) && !op.is_gated) return 0;
   return device.threads * HWY_NAMESPACE::Buffers::bytes(op);
 }
 
-void launch_linear_packed(const Linear& op, const LaunchContext& context) {
+void launch_linear_packed(const Gemm& op, const LaunchContext& context) {
   HWY_EXPORT(multiply_packed);
   HWY_DYNAMIC_DISPATCH(multiply_packed)(op, context);
 }

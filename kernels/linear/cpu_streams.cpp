@@ -36,12 +36,11 @@ HWY_INLINE void add_to_streams(Vector (&sums)[kStreams][kVectorsPerPanel], const
 
 // The task's panels are `spacing` apart. A stream that would pass the last panel reads that one again, for nothing.
 template <int kStreams, typename Weight>
-HWY_NOINLINE void multiply_streams(const Linear& op, const FactorOf<Weight>* x, Range depth, int first_panel,
-                                   int spacing, float (*products)[kPanelWidth]) {
+HWY_NOINLINE void multiply_streams(const Gemm& op, const FactorOf<Weight>* x, Range depth, int first_panel, int spacing,
+                                   float (*products)[kPanelWidth]) {
   const Weight* panels[kStreams];
   for (int stream = 0; stream < kStreams; ++stream)
-    panels[stream] =
-        panel_at<Weight>(op.weight, std::min(first_panel + stream * spacing, (op.y.width - 1) / kPanelWidth));
+    panels[stream] = panel_at<Weight>(op.weight, std::min(first_panel + stream * spacing, op.panels() - 1));
 
   Vector sums[kStreams][kVectorsPerPanel];
 #pragma GCC unroll 32
@@ -56,14 +55,21 @@ HWY_NOINLINE void multiply_streams(const Linear& op, const FactorOf<Weight>* x, 
           products[i / kVectorsPerPanel] + i % kVectorsPerPanel * kLanes);
 }
 
-void finish_panel(const Linear& op, int column, float* product) {
+void finish_panel(const Gemm& op, int column, float* product) {
   for (const Operand* addend : {&op.bias, &op.residual})
     if (*addend) add_rows(product, addend->row<float>(0) + column, product, kPanelWidth);
   apply_to_row(op.function, product, op.y.row<float>(0) + column, kPanelWidth);
 }
 
+void finish_gated_panel(const Gemm& op, int column, const float* gate, const float* up) {
+  float factors[2 * kPanelWidth];
+  std::copy_n(up, kPanelWidth, std::copy_n(gate, kPanelWidth, factors));
+  if (op.bias) add_rows(factors, op.bias.row<float>(0) + 2 * column, factors, 2 * kPanelWidth);
+  gate_row(op.function, factors, op.y.row<float>(0) + column, kPanelWidth);
+}
+
 template <typename Weight>
-void multiply_row(const Linear& op, const FactorOf<Weight>* x, const LaunchContext& context) {
+void multiply_row(const Gemm& op, const FactorOf<Weight>* x, const LaunchContext& context) {
   const int panels = ceil_div(op.y.width, kPanelWidth), streams = linear_streams_count(op, context);
   const int tasks = ceil_div(panels, streams);
   const auto multiply = streams == 8   ? multiply_streams<8, Weight>
@@ -73,13 +79,17 @@ void multiply_row(const Linear& op, const FactorOf<Weight>* x, const LaunchConte
   auto* const partial_sums = reinterpret_cast<float(*)[kPanelWidth]>(context.workspace);  // [part][panel]
   parallel_for(context.device.threads, tasks * parts, [&](int task_and_part, int) {
     const int task = task_and_part / parts, part = task_and_part % parts;
-    float products[8][kPanelWidth];
-    multiply(op, x, piece_in_lines(count_of<Weight>(op.x.width), parts, part), task, tasks, products);
+    float products[2][8][kPanelWidth];
+    for (int factor = 0; factor < op.factors(); ++factor)
+      multiply(op, x, piece_in_lines(count_of<Weight>(op.x.width), parts, part), task * op.factors() + factor,
+               tasks * op.factors(), products[factor]);
     for (int panel = task; panel < panels; panel += tasks) {
-      if (parts == 1)
-        finish_panel(op, panel * kPanelWidth, products[panel / tasks]);
+      if (op.is_gated)
+        finish_gated_panel(op, panel * kPanelWidth, products[0][panel / tasks], products[1][panel / tasks]);
+      else if (parts == 1)
+        finish_panel(op, panel * kPanelWidth, products[0][panel / tasks]);
       else
-        std::copy_n(products[panel / tasks], kPanelWidth, partial_sums[part * panels + panel]);
+        std::copy_n(products[0][panel / tasks], kPanelWidth, partial_sums[part * panels + panel]);
     }
   });
   for (int panel = 0; panel < panels && parts > 1; ++panel) {
@@ -90,9 +100,9 @@ void multiply_row(const Linear& op, const FactorOf<Weight>* x, const LaunchConte
 }
 
 // One row would use a sixteenth of an AMX tile, so vectors serve both units.
-void multiply_in_streams(const Linear& op, const LaunchContext& context) {
+void multiply_in_streams(const Gemm& op, const LaunchContext& context) {
   const float* x = op.x.row<float>(0);
-  if (!rounds_to_bf16(op, context.device))
+  if (!rounds_to_bf16(op.weight, context.device))
     return with_element_type(op.weight.dtype, [&]<typename Weight>(Weight*) { multiply_row<Weight>(op, x, context); });
   auto* const rounded = reinterpret_cast<Bf16Pair*>(context.workspace + linear_streams_sums_bytes(op));
   write_factors(x, op.x.width, rounded);
@@ -105,7 +115,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace floorline::cpu {
 
-void launch_linear_streams(const Linear& op, const LaunchContext& context) {
+void launch_linear_streams(const Gemm& op, const LaunchContext& context) {
   HWY_EXPORT(multiply_in_streams);
   HWY_DYNAMIC_DISPATCH(multiply_in_streams)(op, context);
 }

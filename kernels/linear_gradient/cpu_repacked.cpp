@@ -49,10 +49,10 @@ void multiply_repacked(const LinearInputGradient& op, const LaunchContext& conte
         cpu::transpose_panels(block_of(op.weight, row + first, count, column, width),
                               block_of(slab, 0, width, first, count));
       });
-      cpu::launch_linear_packed({.x = block_of(op.dy, 0, dx.rows, row, rows),
-                                 .weight = slab,
-                                 .residual = row > 0 ? dx : block_of(op.addend, 0, dx.rows, column, width),
-                                 .y = dx},
+      cpu::launch_linear_packed({{.x = block_of(op.dy, 0, dx.rows, row, rows),
+                                  .weight = slab,
+                                  .residual = row > 0 ? dx : block_of(op.addend, 0, dx.rows, column, width),
+                                  .y = dx}},
                                 context_after(allocator, context));
     });
   });
@@ -80,10 +80,10 @@ void multiply_repacked(const LinearWeightGradient& op, const LaunchContext& cont
         cpu::transpose(block_of(op.dy, token + first, count, row, rows), block_of(turned_dy, 0, rows, first, count));
       });
       const Operand dweight = rows_of(op.dweight, row, rows);
-      cpu::launch_linear_packed({.x = block_of(turned_dy, 0, rows, 0, tokens),
-                                 .weight = panels,
-                                 .residual = token > 0 ? dweight : rows_of(op.addend, row, rows),
-                                 .y = dweight},
+      cpu::launch_linear_packed({{.x = block_of(turned_dy, 0, rows, 0, tokens),
+                                  .weight = panels,
+                                  .residual = token > 0 ? dweight : rows_of(op.addend, row, rows),
+                                  .y = dweight}},
                                 context_after(allocator, context));
     });
   });
@@ -93,13 +93,13 @@ size_t slab_bytes(const LinearInputGradient& op, const DeviceInfo& device) {
   cpu::WorkspaceAllocator allocator;
   const Operand slab = take_weight_slab(op, allocator);
   const Operand dy = matrix(DType::kF32, op.dy.rows, slab.width);
-  return allocator.bytes() + cpu::linear_packed_workspace_bytes({.x = dy, .weight = slab}, device);
+  return allocator.bytes() + cpu::linear_packed_workspace_bytes({{.x = dy, .weight = slab}}, device);
 }
 
 size_t slab_bytes(const LinearWeightGradient& op, const DeviceInfo& device) {
   cpu::WorkspaceAllocator allocator;
   const auto [turned_dy, panels] = take_token_slabs(op, device, allocator);
-  return allocator.bytes() + cpu::linear_packed_workspace_bytes({.x = turned_dy, .weight = panels}, device);
+  return allocator.bytes() + cpu::linear_packed_workspace_bytes({{.x = turned_dy, .weight = panels}}, device);
 }
 
 }  // namespace

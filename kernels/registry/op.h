@@ -24,6 +24,7 @@
 #include "kernels/dropout/dropout.h"
 #include "kernels/embedding/embedding.h"
 #include "kernels/extend/extend.h"
+#include "kernels/gated_linear/gated_linear.h"
 #include "kernels/gather/gather.h"
 #include "kernels/layer_norm/layer_norm.h"
 #include "kernels/layer_norm_gradient/layer_norm_gradient.h"
@@ -37,9 +38,14 @@
 #include "kernels/loss_gradient/loss_gradient.h"
 #include "kernels/max_pool/max_pool.h"
 #include "kernels/max_pool_gradient/max_pool_gradient.h"
+#include "kernels/multiply/multiply.h"
 #include "kernels/norm_linear/norm_linear.h"
 #include "kernels/normalize/normalize.h"
 #include "kernels/pool/pool.h"
+#include "kernels/rms_linear/rms_linear.h"
+#include "kernels/rms_norm/rms_norm.h"
+#include "kernels/rotary/rotary.h"
+#include "kernels/rotary_angles/rotary_angles.h"
 #include "kernels/scatter_add/scatter_add.h"
 #include "kernels/softmax/softmax.h"
 #include "kernels/softmax_gradient/softmax_gradient.h"
@@ -50,12 +56,13 @@ namespace floorline {
 // The list of ops. Each is a struct of operands and settings, with the members that contract/concept.h asks for. The
 // same struct is a graph's node, a plan's step and a kernel's argument: it gains sizes when it is planned, and
 // addresses when it is bound.
-using Op = std::variant<Activation, Add, Attention, BatchNorm, BeamStep, CacheWrite, CachedAttention, Choose, Conv,
-                        ConvBlock, Dropout, Embedding, Extend, Gather, LayerNorm, Linear, LinearNorm, LinearSoftmax,
-                        LogitFilter, LogitRules, Loss, MaxPool, NormLinear, Normalize, Pool, Softmax, SpanLoss,
-                        ActivationGradient, AttentionGradient, BatchNormGradient, BiasGradient, ConvWeightGradient,
-                        LayerNormGradient, LinearInputGradient, LinearWeightGradient, LossGradient, MaxPoolGradient,
-                        ScatterAdd, SoftmaxGradient, SpanLossGradient>;
+using Op =
+    std::variant<Activation, Add, Attention, BatchNorm, BeamStep, CacheWrite, CachedAttention, Choose, Conv, ConvBlock,
+                 Dropout, Embedding, Extend, GatedLinear, Gather, LayerNorm, Linear, LinearNorm, LinearSoftmax,
+                 LogitFilter, LogitRules, Loss, MaxPool, Multiply, NormLinear, Normalize, Pool, RmsGatedLinear,
+                 RmsLinear, RmsNorm, Rotary, RotaryAngles, Softmax, SpanLoss, ActivationGradient, AttentionGradient,
+                 BatchNormGradient, BiasGradient, ConvWeightGradient, LayerNormGradient, LinearInputGradient,
+                 LinearWeightGradient, LossGradient, MaxPoolGradient, ScatterAdd, SoftmaxGradient, SpanLossGradient>;
 
 // A composite op is a chain of others in one kernel, each taking the result of the one before it as its x. Its
 // reference is theirs. No model is written with one: a plan takes it in their place where it is asked for, or timed

@@ -113,7 +113,8 @@ std::optional<std::string> find_difference(const SeededOp& seeded, const Results
             find_difference(found.outputs[i], expected.outputs[i], tolerance, typical_size, "gives", plainest))
       return difference;
   }
-  return find_difference(found.updated, expected.updated, 0, 0, "updates its input to", plainest);
+  return find_difference(found.updated, expected.updated, hints.rounds_update ? tolerance : 0, 1,
+                         "updates its input to", plainest);
 }
 
 }  // namespace

@@ -57,13 +57,19 @@ std::vector<Expected> expected_outputs(const Op& op) {
 }
 
 Expected expected_update(const Op& op) {
-  std::vector<double> values;
+  Expected update;
   std::visit(
       [&]<typename Typed>(const Typed& typed) {
-        if constexpr (UpdatesInput<Typed>) values = reference_update(typed);
+        if constexpr (UpdatesInput<Typed>) {
+          update.values = update.bounds = reference_update(typed);
+          const ElementError error = typed.update_error();
+          const int width = typed.updated_input().width;
+          for (size_t i = 0; i < update.values.size(); ++i)
+            update.bounds[i] = error(i / width, i % width, update.values[i]);
+        }
       },
       op);
-  return {values, std::vector<double>(values.size())};
+  return update;
 }
 
 }  // namespace floorline

@@ -66,6 +66,28 @@ plugin::Conv published(const Conv& op) {
           op.padding,        published(op.function), op.allow_tf32};
 }
 
+plugin::RmsNorm published(const RmsNorm& op) {
+  return {published(op.x), published(op.gamma), published(op.y), op.epsilon};
+}
+
+plugin::RotaryAngles published(const RotaryAngles& op) {
+  return {published(op.positions), published(op.frequencies), published(op.y), op.scale};
+}
+
+plugin::Rotary published(const Rotary& op) {
+  return {published(op.x), published(op.cos_sin), published(op.gamma), published(op.y), op.epsilon};
+}
+
+plugin::Multiply published(const Multiply& op) { return {published(op.a), published(op.b), published(op.y)}; }
+
+plugin::GatedLinear published(const GatedLinear& op) {
+  return {published(op.x), published(op.weight),   published(op.bias),
+          published(op.y), published(op.function), op.allow_tf32};
+}
+
+plugin::RmsLinear published(const RmsLinear& op) { return {published(op.norm), published(op.linear)}; }
+plugin::RmsGatedLinear published(const RmsGatedLinear& op) { return {published(op.norm), published(op.linear)}; }
+
 plugin::Context published(const LaunchContext& context) {
   const DeviceInfo& device = context.device;
   return {context.stream,         context.workspace, device.threads, device.compute_capability,
@@ -106,15 +128,20 @@ Kernel adapt(const void* erased) {
           .launch = [=](const Op& op, const LaunchContext& context) { call(variant.launch, op, context); }};
 }
 
+template <typename... Ops>
+std::optional<Kernel> adapt_as_one_of(std::string_view op, const void* variant) {
+  std::optional<Kernel> kernel;
+  ((op == Ops::kName ? void(kernel = adapt<Ops>(variant)) : void()), ...);
+  return kernel;
+}
+
 }  // namespace
 
 Kernel adapt_plugin_variant(std::string_view op, const void* variant) {
-  if (op == Activation::kName) return adapt<Activation>(variant);
-  if (op == Attention::kName) return adapt<Attention>(variant);
-  if (op == Conv::kName) return adapt<Conv>(variant);
-  if (op == LayerNorm::kName) return adapt<LayerNorm>(variant);
-  if (op == Linear::kName) return adapt<Linear>(variant);
-  if (op == Softmax::kName) return adapt<Softmax>(variant);
+  if (const std::optional<Kernel> kernel =
+          adapt_as_one_of<Activation, Attention, Conv, GatedLinear, LayerNorm, Linear, Multiply, RmsGatedLinear,
+                          RmsLinear, RmsNorm, Rotary, RotaryAngles, Softmax>(op, variant))
+    return *kernel;
   fail("op \"{}\" takes no plugins", op);
 }
 

@@ -18,23 +18,32 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
   return pieces;
 }
 
+constexpr int kLargestSize = 1 << 20;  // Three of them multiply within 64 bits.
+
+int read_size(std::string_view text, std::string_view expected) {
+  int value = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), value).ptr != text.data() + text.size() || value < 1 ||
+      value > kLargestSize)
+    fail("expected {} from 1 to {}", expected, kLargestSize);
+  return value;
+}
+
 void take_apart(std::string text, const ShapeForm& form, ParsedShape& parsed) {
-  constexpr int kLargestSize = 1 << 20;  // Three of them multiply within 64 bits.
   std::erase(text, ' ');
   for (size_t at = 0; (at = text.find("×")) != text.npos;) text.replace(at, std::size("×") - 1, 1, 'x');
   text = lower_case(text);
 
   const std::vector<std::string> pieces = split(text, "+"), known = split(form.words, " ");
-  for (const std::string& size : split(pieces.front(), "x*")) {
-    int& value = parsed.sizes.emplace_back();
-    if (std::from_chars(size.data(), size.data() + size.size(), value).ptr != size.data() + size.size() || value < 1 ||
-        value > kLargestSize)
-      fail("expected {}, each from 1 to {}", form.sizes, kLargestSize);
-  }
+  for (const std::string& size : split(pieces.front(), "x*"))
+    parsed.sizes.push_back(read_size(size, fmt::format("{}, each", form.sizes)));
   if (parsed.sizes.size() != split(form.sizes, "x").size()) fail("expected {}", form.sizes);
   for (const std::string& word : std::span(pieces).subspan(1)) {
     if (form.words.empty()) fail("expected nothing after {}", form.sizes);
-    if (std::ranges::count(known, word) == 0) fail("after a +, expected one of: {}", fmt::join(known, ", "));
+    const std::string stem = word.substr(0, word.find_first_of("0123456789"));
+    if (std::ranges::count(known, stem == word ? word : stem + 'N') == 0)
+      fail("after a +, expected one of: {}", fmt::join(known, ", "));
+    if (stem != word && parsed.number(stem, 0) > 0) fail("expected {}N only once", stem);
+    if (stem != word) read_size(word.substr(stem.size()), fmt::format("an N in {}N", stem));
     parsed.words.push_back(word);
   }
 }

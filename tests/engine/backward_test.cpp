@@ -16,7 +16,9 @@ constexpr double kGradientBound = 5e-4;
 
 std::vector<TinyModel> models_with_a_loss() {
   std::vector<TinyModel> models = tiny_models();
-  std::erase_if(models, [](const TinyModel& tiny) { return tiny.head == Head::kNone; });
+  std::erase_if(models, [](const TinyModel& tiny) {
+    return tiny.head == Head::kNone || !tiny.load(open_cpu(1))->network().trains;
+  });
   return models;
 }
 

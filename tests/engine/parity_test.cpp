@@ -76,7 +76,9 @@ TEST_F(CpuParity, StoringAnActivationInBf16ChangesNoBit) {
         return std::ranges::count(executor.plan().graph.nodes, DType::kBF16,
                                   [](const Node& node) { return outputs(node.op).front().dtype; });
       };
-      EXPECT_GT(narrowed_in(narrow), narrowed_in(wide));
+      // What Llama's relatives narrow is no module's result, so it stays narrow when those are asked for.
+      const auto in_wide = narrowed_in(wide);
+      EXPECT_GT(narrowed_in(narrow), model->network().trains ? in_wide : 0);
       for (const auto& [name, tensor] : narrow.outputs())
         EXPECT_EQ(relative_error(tensor, wide.outputs().at(name), tiny.inputs()), 0) << name;
     }

@@ -55,6 +55,11 @@ std::vector<TinyModel> tiny_models() {
   for (const Head head : {Head::kNone, Head::kCausalLm}) models.push_back(tiny_model("tiny-gpt2", head));
   for (const Head head : {Head::kNone, Head::kSequenceClassification, Head::kSeq2SeqLm})
     models.push_back(tiny_model("tiny-bart", head));
+  for (const char* folder : {"tiny-llama", "tiny-mistral", "tiny-qwen2", "tiny-qwen3"})
+    models.push_back(tiny_model(folder, Head::kCausalLm));
+  for (const Head head : {Head::kSequenceClassification, Head::kTokenClassification})
+    models.push_back(tiny_model("tiny-llama", head));
+  models.push_back(tiny_model("tiny-qwen3", Head::kNone));
   return models;
 }
 

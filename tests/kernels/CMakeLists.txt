@@ -1,4 +1,5 @@
 floorline_device_test(kernels SOURCES bf16_test.cpp check_test.cpp control_group_test.cpp threads_test.cpp
+                      decoder_ops_test.cpp grouped_attention_test.cpp projection_ops_test.cpp
                       generation_ops_test.cpp gradient_ops_test.cpp image_ops_test.cpp
                       composite_ops_test.cpp contract_test.cpp op_test.cpp pooling_ops_test.cpp reference_check_test.cpp search_ops_test.cpp tuning_test.cpp
                       variants_test.cpp

@@ -7,27 +7,21 @@
 namespace floorline::test {
 namespace {
 
-class EveryCompositeVariant : public OpTest {
- protected:
-  void check(const Op& kind, std::initializer_list<const char*> shapes, const ReferenceCheck::Adjust& adjust = {}) {
-    for (const char* shape : shapes)
-      for (const Precision precision : {Precision::kFp32, Precision::kFp16, Precision::kBf16})
-        check_variants(parse_shape(kind, shape, precision, GetParam()), adjust);
-  }
-};
+using EveryCompositeVariant = OpTest;
 INSTANTIATE_TEST_SUITE_P(, EveryCompositeVariant, testing::Values(DeviceKind::kCuda), device_name);
 
 TEST_P(EveryCompositeVariant, OfNormLinear) {
-  check(NormLinear{}, {"1x8x1", "1x768x21+gelu_tanh", "3x312x9+add+residual", "4x2048x5+add+no_bias",
-                       "16x768x70+gelu+add", "37x1024x12+residual", "5x77x6+add"});
-  check(NormLinear{}, {"2x264x7"}, [](const Op& op) {
+  check_shapes(NormLinear{}, {"1x8x1", "1x768x21+gelu_tanh", "3x312x9+add+residual", "4x2048x5+add+no_bias",
+                              "16x768x70+gelu+add", "37x1024x12+residual", "5x77x6+add"});
+  check_shapes(NormLinear{}, {"2x264x7"}, [](const Op& op) {
     transform(std::get<NormLinear>(op).norm.x, [](int, int, double value) { return value + 500; });
   });
 }
 
 TEST_P(EveryCompositeVariant, OfLinearNorm) {
-  check(LinearNorm{}, {"5x8x8", "16x520x40+add", "21x72x1024+gelu+no_bias", "67x392x72+residual+add", "3x16x13+add"});
-  check(LinearNorm{}, {"6x264x24+add"}, [](const Op& op) {
+  check_shapes(LinearNorm{},
+               {"5x8x8", "16x520x40+add", "21x72x1024+gelu+no_bias", "67x392x72+residual+add", "3x16x13+add"});
+  check_shapes(LinearNorm{}, {"6x264x24+add"}, [](const Op& op) {
     transform(std::get<LinearNorm>(op).norm.residual, [](int, int, double value) { return value + 500; });
   });
 }
@@ -35,7 +29,7 @@ TEST_P(EveryCompositeVariant, OfLinearNorm) {
 using EveryConvBlock = EveryCompositeVariant;
 INSTANTIATE_TEST_SUITE_P(, EveryConvBlock, kBothDevices, device_name);
 
-TEST_P(EveryConvBlock, Variant) { check(ConvBlock{}, {"1x28x28", "2x6x6", "1x19x11", "1x6x31"}); }
+TEST_P(EveryConvBlock, Variant) { check_shapes(ConvBlock{}, {"1x28x28", "2x6x6", "1x19x11", "1x6x31"}); }
 
 // The CPU's take any block: with padding, other windows, and filters that end within a panel.
 TEST(CpuConvBlock, ServesOtherLayersThanTheMnistNets) {
@@ -54,7 +48,7 @@ TEST(CpuConvBlock, ServesOtherLayersThanTheMnistNets) {
 }
 
 TEST_P(EveryCompositeVariant, OfLinearSoftmax) {
-  check(LinearSoftmax{}, {"1x8x1", "13x128x10+log", "5x72x32", "2x256x17", "3x20x40+log"});
+  check_shapes(LinearSoftmax{}, {"1x8x1", "13x128x10+log", "5x72x32", "2x256x17", "3x20x40+log"});
 }
 
 }  // namespace

@@ -102,6 +102,9 @@ TEST(OpCost, FlopsAreTwiceTheMultiplyAddsOfGemmsAndConvolutions) {
   EXPECT_EQ(flops("attention", "2x5x3x8+causal"), 2 * 2 * (2 * 3) * (5 * 5 * 8));
   EXPECT_EQ(flops("attention_gradient", "2x5x3x8"), 4 * 2 * (2 * 3) * (5 * 5 * 8));
   EXPECT_EQ(flops("cached_attention", "2x5x3x8"), 2 * 2 * (2 * 3) * (5 * 8));
+  EXPECT_EQ(flops("cached_attention", "2x5x6x8+kv2+window3"), 2 * 2 * (2 * 6) * (3 * 8));
+  for (const char* gated : {"gated_linear", "rms_gated_linear"})
+    EXPECT_EQ(flops(gated, "3x5x7"), 2 * 2 * 3 * 5 * 7) << gated;
   EXPECT_EQ(flops("layer_norm", "3x5"), 0);
 }
 
@@ -112,6 +115,8 @@ TEST(OpCost, BytesLeaveOutPaddingAndUnusedRows) {
     return total;
   };
   EXPECT_EQ(bytes("linear", "3x5x7"), 2 * (3 * 5 + 7 * 5 + 7 + 3 * 7));
+  EXPECT_EQ(bytes("rms_gated_linear", "3x5x7"), 2 * (3 * 5 + 5 + 2 * (7 * 5 + 7) + 3 * 7));
+  EXPECT_EQ(bytes("cached_attention", "1x9x6x8+kv2+window3"), 4 + 2 * 8 * (6 + 2 + 2 + 2 * 2 * 3 + 6));
   EXPECT_EQ(bytes("embedding", "3x5x1000"), 4 * 3 + 2 * (3 * 5 + 3 * 5));
   EXPECT_EQ(bytes("pool", "2x9x5+cls"), 4 * (3 + 2 * 9) + 2 * (2 * 5 + 2 * 5));
 }

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "kernels/contract/concept.h"
+#include "kernels/workbench/shape_text.h"
 #include "tests/kernels/shapes.h"
 #include "tests/support/processors.h"
 
@@ -43,6 +44,19 @@ void OpTest::check_variants(const Op& shapes, const ReferenceCheck::Adjust& adju
   on_cpu() ? for_each_instruction_set(check_on) : check_on(device);
   if (on_cpu() && may_use_bf16(shapes)) for_each_bf16_unit(check_on);
   EXPECT_TRUE(table.back().supports(shapes, device->info())) << describe(shapes);
+}
+
+void OpTest::check_shapes(const Op& kind, std::initializer_list<const char*> shapes,
+                          const ReferenceCheck::Adjust& adjust) {
+  for (const char* shape : shapes) {
+    SCOPED_TRACE(shape);
+    const Op in_fp32 = parse_shape(kind, shape, Precision::kFp32, GetParam());
+    check_variants(in_fp32, adjust);
+    for (const Precision precision : {Precision::kFp16, Precision::kBf16})
+      if (const Op op = parse_shape(kind, shape, precision, GetParam());
+          describe(op) != describe(in_fp32) || may_use_bf16(op))
+        check_variants(op, adjust);
+  }
 }
 
 std::span<const DType> OpTest::activation_types() const {

@@ -16,6 +16,10 @@ class OpTest : public DeviceTest {
   // Checks every candidate that supports the op, on the CPU with each instruction set and each unit for bf16.
   void check_variants(const Op& shapes, const ReferenceCheck::Adjust& adjust = {});
 
+  // The same for each shape, in every precision that changes an operand's type.
+  void check_shapes(const Op& kind, std::initializer_list<const char*> shapes,
+                    const ReferenceCheck::Adjust& adjust = {});
+
   bool on_cpu() const { return GetParam() == DeviceKind::kCpu; }
   std::span<const DType> activation_types() const;
   DType activations_for(DType weights) const { return on_cpu() ? DType::kF32 : weights; }

@@ -2,21 +2,12 @@
 
 #include <cmath>
 
-#include "kernels/workbench/shape_text.h"
 #include "tests/kernels/op_test.h"
 
 namespace floorline::test {
 namespace {
 
-class PoolingOps : public OpTest {
- protected:
-  void check_shapes(const Op& kind, std::initializer_list<const char*> shapes,
-                    const ReferenceCheck::Adjust& adjust = {}) {
-    for (const Precision precision : {Precision::kFp32, Precision::kFp16, Precision::kBf16})
-      if (precision == Precision::kFp32 || !on_cpu())
-        for (const char* shape : shapes) check_variants(parse_shape(kind, shape, precision, GetParam()), adjust);
-  }
-};
+using PoolingOps = OpTest;
 INSTANTIATE_TEST_SUITE_P(, PoolingOps, kBothDevices, device_name);
 
 TEST_P(PoolingOps, PoolInEachMode) {

@@ -1,0 +1,34 @@
+#include "kernels/rms_linear/rms_linear.h"
+
+namespace floorline {
+namespace {
+
+template <typename Projection>
+size_t in_turn_workspace_bytes(const RmsProjection<Projection>& op, const DeviceInfo& device) {
+  const auto of_projection = Projection::cuda_variants().back().workspace_bytes;
+  return op.norm.y.aligned_bytes() + (of_projection ? of_projection(op.linear, device) : 0);
+}
+
+template <typename Projection>
+void launch_in_turn(const RmsProjection<Projection>& op, const LaunchContext& context) {
+  const RmsProjection<Projection> bound = op.through(context.workspace);
+  launch_plainest_on_gpu(bound.norm, context);
+  LaunchContext rest = context;
+  rest.workspace += op.norm.y.aligned_bytes();
+  launch_plainest_on_gpu(bound.linear, rest);
+}
+
+}  // namespace
+
+template <typename Projection>
+Variants<RmsProjection<Projection>> RmsProjection<Projection>::cuda_variants() {
+  static constexpr Variant<RmsProjection> kTable[] = {
+      {.name = "in_turn", .workspace_bytes = in_turn_workspace_bytes<Projection>, .launch = launch_in_turn<Projection>},
+  };
+  return kTable;
+}
+
+template Variants<RmsLinear> RmsLinear::cuda_variants();
+template Variants<RmsGatedLinear> RmsGatedLinear::cuda_variants();
+
+}  // namespace floorline
