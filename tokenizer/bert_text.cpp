@@ -92,7 +92,7 @@ NormalizedText BertNormalizer::operator()(std::string_view text) const {
   return normalized;
 }
 
-std::vector<Word> split_bert_words(std::string_view text) {
+std::vector<Word> split_bert_words(std::string_view text, bool /*is_start*/) {
   std::vector<Word> words;
   bool in_word = false;
   for (size_t position = 0; position < text.size();) {

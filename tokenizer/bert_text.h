@@ -14,6 +14,6 @@ struct BertNormalizer {
 };
 
 // BERT's pre-tokenizer: words end at spaces, and each punctuation mark is a word.
-std::vector<Word> split_bert_words(std::string_view text);
+std::vector<Word> split_bert_words(std::string_view text, bool is_start);
 
 }  // namespace floorline

@@ -1,12 +1,8 @@
 #include "tokenizer/byte_level.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
 #include <array>
-#include <memory>
 
-#include "base/error.h"
+#include "tokenizer/split.h"
 #include "tokenizer/unicode.h"
 
 namespace floorline {
@@ -29,49 +25,32 @@ struct Alphabet {
 };
 constexpr Alphabet kAlphabet;
 
-// Spaces are spelled out because PCRE2's \s has U+180E too. No branch gives back more than one character.
-constexpr std::string_view kWordPattern = R"('(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\t-\r\x85\p{Z}\p{L}\p{N}]+)"
-                                          R"(|[\t-\r\x85\p{Z}]+(?![^\t-\r\x85\p{Z}])|[\t-\r\x85\p{Z}])";
-
-[[noreturn]] void fail_in_pcre2(int status) {
-  std::array<PCRE2_UCHAR, 256> reason{};
-  pcre2_get_error_message(status, reason.data(), reason.size());
-  fail("PCRE2 cannot find the words of a text: {}.", reinterpret_cast<const char*>(reason.data()));
-}
-
-auto compile_word_pattern() {
-  int status = 0;
-  PCRE2_SIZE place = 0;
-  std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code(
-      pcre2_compile(reinterpret_cast<PCRE2_SPTR>(kWordPattern.data()), kWordPattern.size(), PCRE2_UTF | PCRE2_ANCHORED,
-                    &status, &place, nullptr),
-      pcre2_code_free);
-  if (!code) fail_in_pcre2(status);
-  pcre2_jit_compile(code.get(), PCRE2_JIT_COMPLETE);  // Where that is not allowed, pcre2_match interprets.
-  return code;
-}
+// No branch gives back more than one character.
+constexpr std::string_view kWordPattern = R"('(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s)";
 
 std::vector<Word> match_words(std::string_view text) {
-  static const auto pattern = compile_word_pattern();
-  const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(pcre2_match_data_create(1, nullptr),
-                                                                                  pcre2_match_data_free);
-  if (!match) fail_in_pcre2(PCRE2_ERROR_NOMEMORY);
-  std::vector<Word> words;
-  for (size_t begin = 0; begin < text.size(); begin = words.back().range.end) {
-    const int status = pcre2_match(pattern.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), begin,
-                                   PCRE2_NO_UTF_CHECK, match.get(), nullptr);
-    if (status < 0) fail_in_pcre2(status);
-    words.push_back({byte_range(begin, pcre2_get_ovector_pointer(match.get())[1])});
+  static const PatternSplitter splitter{Pattern::regex(kWordPattern)};
+  return splitter(text, /*is_start=*/true);
+}
+
+std::string bytes_spelled_by(std::string_view piece) {
+  std::string bytes;
+  for (size_t position = 0; position < piece.size();) {
+    const char32_t code = next_character(piece, position);
+    if (code >= kAlphabet.bytes.size() || kAlphabet.bytes[code] < 0) return std::string(piece);
+    bytes.push_back(static_cast<char>(kAlphabet.bytes[code]));
   }
-  return words;
+  return bytes;
 }
 
 }  // namespace
 
 char32_t character_for_byte(uint8_t byte) { return kAlphabet.characters[byte]; }
 
-std::vector<Word> ByteLevelSplitter::operator()(std::string_view text) const {
-  if (!adds_space || text.starts_with(' ')) return match_words(text);
+std::vector<Word> ByteLevelSplitter::operator()(std::string_view text, bool /*is_start*/) const {
+  const bool gains_space = adds_space && !text.starts_with(' ');
+  if (!splits) return {{byte_range(0, text.size()), gains_space}};
+  if (!gains_space) return match_words(text);
   std::vector<Word> words = match_words(std::string(" ").append(text));
   for (Word& word : words) {
     word.gains_space = word.range.begin == 0;
@@ -80,14 +59,9 @@ std::vector<Word> ByteLevelSplitter::operator()(std::string_view text) const {
   return words;
 }
 
-std::string decode_byte_level(std::string_view piece, bool /*is_first*/) {
-  std::string bytes;
-  for (size_t position = 0; position < piece.size();) {
-    const char32_t code = next_character(piece, position);
-    if (code >= kAlphabet.bytes.size() || kAlphabet.bytes[code] < 0) return std::string(piece);
-    bytes.push_back(static_cast<char>(kAlphabet.bytes[code]));
-  }
-  return bytes;
+void ByteLevelDecoder::operator()(std::vector<std::string>& pieces, bool are_last) {
+  for (const std::string& piece : pieces) bytes_ += bytes_spelled_by(piece);
+  pieces.assign(1, take_characters(bytes_, are_last));
 }
 
 }  // namespace floorline

@@ -12,8 +12,10 @@ void build_gpt2(const TokenizerSources& sources, TokenizerPipeline& pipeline);
 void build_roberta(const TokenizerSources& sources, TokenizerPipeline& pipeline);
 void build_xlm_roberta(const TokenizerSources& sources, TokenizerPipeline& pipeline);
 void build_t5(const TokenizerSources& sources, TokenizerPipeline& pipeline);
+void build_llama(const TokenizerSources& sources, TokenizerPipeline& pipeline);
+void build_qwen2(const TokenizerSources& sources, TokenizerPipeline& pipeline);
 
-// The generic class runs the stages that tokenizer.json describes.
+// The generic class runs the stages that tokenizer.json describes, or else those that it makes of tokenizer.model.
 void build_as_described(const TokenizerSources& sources, TokenizerPipeline& pipeline);
 
 inline constexpr std::string_view kSentencePieceFiles[] = {"spiece.model", "sentencepiece.bpe.model",

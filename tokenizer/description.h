@@ -16,6 +16,8 @@ Setting model_of(const Setting& description, std::string_view type);
 // The pieces of a unigram model and its normalizer's map, as its .model file would give them.
 SentencePieceFile read_sentence_pieces(const Setting& description);
 
+bool is_byte_level(const Setting& description);
+
 PostProcessor read_post_processor(const Setting& description);
 
 // The vocabulary, and every stage but the added tokens.

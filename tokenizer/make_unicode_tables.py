@@ -10,7 +10,8 @@ HEADER = """\
 // Written by make_unicode_tables.py.
 //
 // BERT's ids depend on three character classes, which the tokenizers library takes from Unicode 8. utf8proc's
-// classes are newer and differ from one system to the next, so they would give other ids.
+// classes are newer and differ from one system to the next, so they would give other ids. The same goes for
+// the characters that NFC reorders and composes, which the library takes from Unicode 9.
 #pragma once
 
 namespace floorline {
@@ -44,10 +45,17 @@ def main() -> None:
     strip = BertNormalizer(clean_text=False, strip_accents=True).normalize_str
     decompose = NFD().normalize_str
     split = BertPreTokenizer().pre_tokenize_str
+
+    def is_reordered(character: str) -> bool:
+        between_marks = f"\u0345{character}\u0334"  # Of the highest combining class, and of the lowest.
+        return bool(decompose(between_marks) != between_marks)
+
     tables = [
         table("kControlRanges", lambda c: not clean(c)),
         table("kPunctuationRanges", lambda c: len(split(f"a{c}a")) == 3),
         table("kAccentRanges", lambda c: decompose(c) == c and not strip(c)),
+        table("kCombiningRanges", lambda c: decompose(c) == c and is_reordered(c)),
+        table("kDecomposableRanges", lambda c: decompose(c) != c),
     ]
     footer = "// clang-format on\n\n}  // namespace floorline\n"
     Path(__file__).with_name("unicode_tables.h").write_text(HEADER + "\n".join(tables) + footer)

@@ -4,7 +4,13 @@
 
 namespace floorline {
 
-std::vector<Word> MetaspaceSplitter::operator()(std::string_view text) const {
+std::string with_spaces_marked(std::string_view text) {
+  std::string marked;
+  for (const char& byte : text) marked += byte == ' ' ? kSpaceMark : std::string_view(&byte, 1);
+  return marked;
+}
+
+std::vector<Word> MetaspaceSplitter::operator()(std::string_view text, bool is_start) const {
   std::vector<Word> words;
   bool in_word = false;
   for (size_t position = 0; position < text.size();) {
@@ -13,7 +19,9 @@ std::vector<Word> MetaspaceSplitter::operator()(std::string_view text) const {
     const bool is_dropped = drops_whitespace && is_space(code);
     const bool is_mark = code == U' ' || text.substr(begin).starts_with(kSpaceMark);
     if (!is_dropped) {
-      if (is_mark || !in_word) words.push_back({byte_range(begin, begin), adds_space && !is_mark});
+      const bool adds_space =
+          scheme == SpaceScheme::kAlways || (scheme == SpaceScheme::kFirst && is_start && begin == 0);
+      if ((is_mark && splits) || !in_word) words.push_back({byte_range(begin, begin), adds_space && !is_mark});
       words.back().range.end = position;
     }
     in_word = !is_dropped;

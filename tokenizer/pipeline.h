@@ -24,10 +24,11 @@ struct TokenizerPipeline {
   PostProcessor post_processor;
 
   // The way back.
-  Decoder decoder;
-  bool closes_spaces = false;  // Never with BPE, which keeps spaces as they were.
+  std::vector<Decoder> decoders;
+  bool keeps_spaces = false;  // As BPE does, so that there are none to clean up.
   std::unordered_set<int32_t> special_ids;
 
+  TokenRoles roles;
   std::optional<int32_t> pad_id;
   std::optional<int32_t> mask_id;
   std::optional<int> model_max_length;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tokenizer/tokenizer.h"
 #include "tokenizer/vocabulary.h"
 
 namespace floorline {
@@ -22,11 +23,18 @@ struct SentencePieceFile {
   std::string source;          // For messages.
   std::vector<Entry> entries;  // By id.
   std::string character_map;
+  bool is_unigram = true;  // Or else BPE.
+  bool falls_back_to_bytes = false;
+  bool adds_space = true;       // To the start of a text.
+  bool squeezes_spaces = true;  // Drops those at its ends, and all but one of a run.
+  bool ends_words_with_space = false;
+  TokenRoles roles{{"unk_token", "<unk>"}, {"bos_token", "<s>"}, {"eos_token", "</s>"}};
 
-  // A .model file of the unigram type.
+  // A .model file of the unigram or BPE type.
   static SentencePieceFile read(const std::filesystem::path& path);
 
   Vocabulary vocabulary() const;
+  int32_t unknown_id() const;  // Throws if no entry is of that kind.
 };
 
 // A model that has these entries, and leaves a text as it is but for marking its spaces.

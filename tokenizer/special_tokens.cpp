@@ -23,12 +23,17 @@ AddedToken read_token(const Setting& setting, bool special) {
           .rstrip = setting["rstrip"].flag_or(false)};
 }
 
+void append_with_role(const std::string& role, const Setting& token, SpecialTokens& tokens) {
+  tokens.added.push_back(read_token(token, true));
+  tokens.roles[role] = tokens.added.back().content;
+}
+
 // "extra_special_tokens" is a list, or an object that gives each token a role of the model's own.
-void append_extra_tokens(const Setting& extras, std::vector<AddedToken>& tokens) {
+void append_extra_tokens(const Setting& extras, SpecialTokens& tokens) {
   if (extras.is_object()) {
-    for (const std::string& role : extras.keys()) tokens.push_back(read_token(extras[role], true));
+    for (const std::string& role : extras.keys()) append_with_role(role, extras[role], tokens);
   } else {
-    for (const Setting& item : extras.items()) tokens.push_back(read_token(item, true));
+    for (const Setting& item : extras.items()) tokens.added.push_back(read_token(item, true));
   }
 }
 
@@ -51,12 +56,12 @@ SpecialTokens read_named_tokens(const Setting& config, const Setting& overrides,
     for (const std::string& key : file->keys()) {
       const Setting value = (*file)[key];
       const bool is_own_role = key.ends_with("_token") && std::ranges::count(kRoles, key) == 0;
-      if (is_own_role && (value.is_text() || value.has("content"))) named.added.push_back(read_token(value, true));
+      if (is_own_role && (value.is_text() || value.has("content"))) append_with_role(key, value, named);
     }
   }
   append_extra_tokens(config[config.has("extra_special_tokens") ? "extra_special_tokens" : "additional_special_tokens"],
-                      named.added);
-  append_extra_tokens(overrides["extra_special_tokens"], named.added);
+                      named);
+  append_extra_tokens(overrides["extra_special_tokens"], named);
   return named;
 }
 
@@ -104,7 +109,7 @@ SpecialTokens read_special_tokens(const TokenizerSources& sources, const TokenRo
   const Setting overrides = is_self_contained ? Setting() : sources.read_optional("special_tokens_map.json");
   SpecialTokens named = read_named_tokens(config, overrides, default_roles);
   if (!has_extra_list(config)) {
-    append_extra_tokens(overrides["additional_special_tokens"], named.added);
+    append_extra_tokens(overrides["additional_special_tokens"], named);
     named.added.insert(named.added.end(), default_extras.begin(), default_extras.end());
   }
 
@@ -112,7 +117,7 @@ SpecialTokens read_special_tokens(const TokenizerSources& sources, const TokenRo
                                                 : read_older_lists(sources.read_optional("added_tokens.json"),
                                                                    sources.description["added_tokens"],
                                                                    read_named_tokens(config, overrides, {}).added);
-  SpecialTokens tokens{.roles = std::move(named.roles)};
+  SpecialTokens tokens{.roles = std::move(named.roles), .named = named.added, .numbered = numbered};
   for (const auto& [id, token] : numbered) tokens.added.push_back(token);
   for (AddedToken& token : tokens.added) {
     token.special |= std::ranges::any_of(tokens.roles, [&](const auto& role) { return role.second == token.content; });

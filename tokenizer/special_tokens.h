@@ -4,15 +4,15 @@
 
 #include "tokenizer/added_tokens.h"
 #include "tokenizer/sources.h"
+#include "tokenizer/tokenizer.h"
 
 namespace floorline {
-
-// Tokens by the part they play, under transformers' names: "mask_token" is "[MASK]".
-using TokenRoles = std::map<std::string, std::string, std::less<>>;
 
 struct SpecialTokens {
   TokenRoles roles;
   std::vector<AddedToken> added;  // Those with a role too. Any that the vocabulary lacks are numbered in this order.
+  std::vector<AddedToken> named;  // Those with a role, and the extra special tokens.
+  std::map<int32_t, AddedToken> numbered;  // Those that the files give an id.
 };
 
 // Gathers what tokenizer_config.json and its older companions say of special and added tokens, with transformers'

@@ -41,9 +41,12 @@ struct Piece {
 
 // The stages that differ from one kind of tokenizer to the next, in the order in which they run.
 using Normalizer = std::function<NormalizedText(std::string_view text)>;
-using PreTokenizer = std::function<std::vector<Word>(std::string_view text)>;
+// `is_start`: nothing comes before this text in the whole one, not even an added token.
+using PreTokenizer = std::function<std::vector<Word>(std::string_view text, bool is_start)>;
 using SubwordModel =
     std::function<void(const Vocabulary& vocabulary, std::string_view word, std::vector<Piece>& pieces)>;
-using Decoder = std::function<std::string(std::string_view piece, bool is_first)>;  // The bytes of text that it adds.
+// One step on the way back: rewrites the next pieces of a text, and may hold some back unless they are the last. It
+// keeps state, so each text takes a copy.
+using Decoder = std::function<void(std::vector<std::string>& pieces, bool are_last)>;
 
 }  // namespace floorline

@@ -46,7 +46,8 @@ void encode_stretch(const TokenizerPipeline& pipeline, std::string_view text, si
       continue;
     }
     const std::string_view section = range.of(normalized.text);
-    for (const Word& word : pipeline.pre_tokenizer(section)) {
+    const bool is_start = offset + normalized.origins[range.begin].begin == 0;
+    for (const Word& word : pipeline.pre_tokenizer(section, is_start)) {
       const std::string_view letters = word.range.of(section);
       pipeline.model(pipeline.vocabulary, word.gains_space ? spaced.assign(1, ' ').append(letters) : letters, pieces);
       append_word(pieces, range.begin + word.range.begin, word.gains_space ? 1 : 0);
@@ -154,21 +155,28 @@ std::string Tokenizer::decode(std::span<const int32_t> ids, bool skip_special_to
 std::string_view Tokenizer::piece(int32_t id) const { return piece_of(*pipeline_, id); }
 bool Tokenizer::is_special(int32_t id) const { return pipeline_->special_ids.contains(id); }
 bool Tokenizer::gives_type_ids() const { return pipeline_->gives_type_ids; }
+const TokenRoles& Tokenizer::roles() const { return pipeline_->roles; }
 std::optional<int32_t> Tokenizer::mask_id() const { return pipeline_->mask_id; }
 std::optional<int> Tokenizer::model_max_length() const { return pipeline_->model_max_length; }
+
+TextStream::TextStream(const Tokenizer& tokenizer, bool skip_special_tokens)
+    : pipeline_(tokenizer.pipeline_.get()),
+      skips_special_tokens_(skip_special_tokens),
+      decoders_(pipeline_->decoders) {}
 
 std::string TextStream::push(int32_t id) {
   const std::string_view piece = piece_of(*pipeline_, id);
   if (piece.empty() || (skips_special_tokens_ && pipeline_->special_ids.contains(id))) return {};
-  bytes_ += pipeline_->decoder(piece, std::exchange(is_at_start_, false));
-  return take_text(/*is_last=*/false);
+  return take_text({std::string(piece)}, /*are_last=*/false);
 }
 
-std::string TextStream::finish() { return take_text(/*is_last=*/true); }
+std::string TextStream::finish() { return take_text({}, /*are_last=*/true); }
 
-std::string TextStream::take_text(bool is_last) {
-  std::string text = take_characters(bytes_, is_last);
-  return pipeline_->closes_spaces ? space_closer_.pass(std::move(text), is_last) : text;
+std::string TextStream::take_text(std::vector<std::string> pieces, bool are_last) {
+  for (const Decoder& decoder : decoders_) decoder(pieces, are_last);
+  std::string text;
+  for (const std::string& piece : pieces) text += piece;
+  return text;
 }
 
 }  // namespace floorline

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -8,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tokenizer/decoding.h"
+#include "tokenizer/stages.h"
 #include "weights/model_files.h"
 #include "weights/tensor.h"
 
@@ -26,6 +27,9 @@ struct Token {
 };
 
 using Encoding = std::vector<Token>;
+
+// Tokens by the part they play, under transformers' names: "mask_token" is "[MASK]".
+using TokenRoles = std::map<std::string, std::string, std::less<>>;
 
 enum class Truncation { kLongestFirst, kOnlySecond };  // As in transformers.
 
@@ -67,6 +71,7 @@ class Tokenizer {
   std::string_view piece(int32_t id) const;  // The vocabulary's entry, or empty for an id that it lacks.
   bool is_special(int32_t id) const;
   bool gives_type_ids() const;  // Whether transformers hands them to the model.
+  const TokenRoles& roles() const;
   std::optional<int32_t> mask_id() const;
   std::optional<int> model_max_length() const;
 
@@ -79,20 +84,17 @@ class Tokenizer {
 // Decodes ids as they come. What it returns, joined, is what Tokenizer::decode gives for them all.
 class TextStream {
  public:
-  explicit TextStream(const Tokenizer& tokenizer, bool skip_special_tokens = true)  // Which must outlive it.
-      : pipeline_(tokenizer.pipeline_.get()), skips_special_tokens_(skip_special_tokens) {}
+  explicit TextStream(const Tokenizer& tokenizer, bool skip_special_tokens = true);  // Which must outlive it.
 
   std::string push(int32_t id);  // The text that no later id can change: whole characters only.
-  std::string finish();          // The rest.
+  std::string finish();          // The rest. Later ids continue the text, so they keep their first space.
 
  private:
-  std::string take_text(bool is_last);
+  std::string take_text(std::vector<std::string> pieces, bool are_last);
 
   const TokenizerPipeline* pipeline_;
   bool skips_special_tokens_;
-  bool is_at_start_ = true;
-  std::string bytes_;
-  SpaceCloser space_closer_;
+  std::vector<Decoder> decoders_;
 };
 
 }  // namespace floorline

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <utility>
 
 #include "base/error.h"
 #include "tokenizer/metaspace.h"
@@ -72,6 +73,7 @@ Unigram::Unigram(const Vocabulary& vocabulary, const SentencePieceFile& file, in
   const auto status = library->LoadFromSerializedProto(serialize_unigram_model(entries));
   if (!status.ok()) fail("{}: SentencePiece refuses the vocabulary: {}", file.source, status.error_message());
   library_ = std::move(library);
+  if (file.falls_back_to_bytes) byte_tokens_.emplace(vocabulary);
 }
 
 void Unigram::operator()(const Vocabulary& vocabulary, std::string_view word, std::vector<Piece>& pieces) const {
@@ -81,6 +83,12 @@ void Unigram::operator()(const Vocabulary& vocabulary, std::string_view word, st
     append_pieces(word, part, pieces);
   }
   order_repeats(word, unknown_id_, pieces);
+  if (!byte_tokens_) return;
+  for (const Piece& piece : std::exchange(pieces, {})) {
+    const std::string letters = piece.id == unknown_id_ ? with_spaces_marked(piece.range.of(word)) : "";
+    const bool is_known = letters.empty() || letters == vocabulary.piece(unknown_id_);
+    if (is_known || !byte_tokens_->append(letters, piece.range, pieces)) pieces.push_back(piece);
+  }
 }
 
 void Unigram::append_pieces(std::string_view word, ByteRange part, std::vector<Piece>& pieces) const {

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "tokenizer/byte_tokens.h"
 #include "tokenizer/sentence_piece_file.h"
 #include "tokenizer/stages.h"
 
@@ -12,7 +13,7 @@ class SentencePieceProcessor;
 namespace floorline {
 
 // Has the SentencePiece library cut a word into the pieces whose scores have the greatest sum. A run of characters
-// that the vocabulary lacks becomes one unknown token.
+// that the vocabulary lacks becomes one unknown token, or byte tokens if the file says so.
 class Unigram {
  public:
   // `vocabulary` holds the file's entries.
@@ -26,6 +27,7 @@ class Unigram {
   std::shared_ptr<const sentencepiece::SentencePieceProcessor> library_;
   std::vector<int32_t> ids_;  // By the library's id.
   int32_t unknown_id_;
+  std::optional<ByteTokens> byte_tokens_;
 };
 
 }  // namespace floorline

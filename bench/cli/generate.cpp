@@ -27,6 +27,9 @@ class LivePrinter {
     if (network.decoder) return;
     if (cut) print(fmt::format("(cut to {} of {} tokens)\n", cut->kept_tokens, cut->tokens));
     print(printable_lines(cut ? cut->text + cut->pair.value_or("") : input.text + input.pair.value_or("")));
+    // Llama's decoder drops the space at the start of a text, which would join the first new word to the prompt.
+    for (const Token& token : texts.rows[sequence].text->tokens) stream_->push(token.id);
+    stream_->finish();
   }
 
   void push(int32_t id) {

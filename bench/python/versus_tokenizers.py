@@ -23,7 +23,12 @@ import tokenizers
 import transformers
 from harness import print_row, run, script_parser, table_head
 
-MODELS = ["google-bert/bert-base-uncased", "openai-community/gpt2", "google-t5/t5-small"]
+MODELS = [
+    "google-bert/bert-base-uncased",
+    "openai-community/gpt2",
+    "google-t5/t5-small",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+]
 PARTS = 64
 MOST_GROWTH = 4
 

@@ -58,14 +58,16 @@ def folder():
 
 def tokenizer():
     folder = FIXTURES / "tokenizers"
-    for kind in ("word_piece", "byte_pairs", "unigram"):
+    for kind in ("word_piece", "byte_pairs", "unigram", "llama", "stages"):
         for variant in json.loads((folder / f"{kind}.json").read_text()):
             texts = {name: file for name, file in variant["copies"].items() if not name.endswith(".model")}
             yield variant["files"] | {name: (folder / file).read_text() for name, file in texts.items()}
+    yield {"chat_template.jinja": "{{ messages }}"}
+    yield {"tokenizer_config.json": {"chat_template": [{"name": "default", "template": "{{ messages }}"}]}}
 
 
 def sentencepiece():
-    yield (FIXTURES / "tokenizers/unigram.model").read_bytes()
+    yield from (file.read_bytes() for file in sorted(FIXTURES.glob("tokenizers/*.model")))
 
 
 def idx():

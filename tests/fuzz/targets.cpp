@@ -24,6 +24,7 @@
 #include "engine/runtime/cost.h"
 #include "engine/runtime/model.h"
 #include "kernels/workbench/tuning_cache.h"
+#include "tokenizer/chat_templates.h"
 #include "tokenizer/tokenizer.h"
 #include "weights/hub/folder_or_hub.h"
 #include "weights/random_weights.h"
@@ -110,13 +111,17 @@ void use_tokenizer(const fs::path& folder) {
 void fuzz_tokenizer(const fs::path& folder, std::string_view bytes) {
   put_files(folder, bytes,
             {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "config.json",
-             "vocab.txt", "vocab.json", "merges.txt"});
+             "vocab.txt", "vocab.json", "merges.txt", "chat_template.jinja"});
+  allowing_errors([&] { read_chat_templates(*open_model_files(folder)); });
   use_tokenizer(folder);
 }
 
 void fuzz_sentencepiece(const fs::path& folder, std::string_view bytes) {
   put_file(folder / "spiece.model", bytes);
-  if (bytes.size() % 2 == 0) put_file(folder / "config.json", R"({"model_type": "t5"})");
+  put_file(folder / "tokenizer.model", bytes);
+  constexpr const char* kConfigs[] = {"{}", R"({"model_type": "t5"})", R"({"model_type": "llama"})",
+                                      R"({"tokenizer_class": "LlamaTokenizer"})"};
+  put_file(folder / "config.json", kConfigs[bytes.size() % std::size(kConfigs)]);
   use_tokenizer(folder);
 }
 

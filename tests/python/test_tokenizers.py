@@ -5,7 +5,7 @@ import random
 import shutil
 
 import pytest
-from support import ROOT, needs_checkpoints
+from support import CPU, ROOT, TINY_GPT2, copy_with_config, needs_checkpoints, public_data
 
 OLDER_FILES = {
     "openai-community/gpt2": ["vocab.json", "merges.txt"],
@@ -13,6 +13,7 @@ OLDER_FILES = {
     "FacebookAI/xlm-roberta-base": ["sentencepiece.bpe.model"],
     "google-t5/t5-small": ["spiece.model"],
 }
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 AWKWARD = [
     *("", " ", "   ", "\t", "\n\n", "\r\n", "\u00a0", "\u2003", "\u3000", "\u2028", "\x85", "\u180e", "\u2581"),
@@ -78,6 +79,49 @@ def test_the_older_files_give_the_same_ids(floorline, transformers, model, tmp_p
         texts, expected, tokenize(floorline, tmp_path, write_records(tmp_path, texts)), strict=True
     ):
         assert found["ids"] == ids, text
+
+
+def shared_texts():
+    def text_of(file):
+        return file.read_bytes().decode()  # With its own line ends.
+
+    vectors = public_data("vectors")
+    swift = json.loads(text_of(vectors / "swift-transformers/tokenizer_tests.json"))
+    return [
+        *(text for file in vectors.glob("llama.cpp/*.inp") for text in text_of(file).split("\n__ggml_vocab_test__\n")),
+        *map(text_of, vectors.glob("rten/*.txt")),
+        *(case["input"] for cases in swift.values() for case in cases),
+        *(case["text"] for case in json.loads(text_of(vectors / "swift-transformers/multilingual/inputs.json"))),
+        *text_of(public_data("sst2/dev.tsv")).splitlines(),
+    ]
+
+
+@needs_checkpoints
+@pytest.mark.parametrize("texts", [shared_texts, awkward_texts])
+@pytest.mark.parametrize("config", [None, {"model_type": "mistral"}, {"model_type": "qwen2"}], ids=str)
+def test_smollm2_gets_the_ids_of_transformers(floorline, transformers, texts, config, tmp_path):
+    """Under the other model types, its vocabulary goes through Digits, and through Qwen2's NFC and pattern."""
+    texts, model = texts(), tmp_path if config else SMOLLM2
+    assert len(texts) > 1000
+    if config:
+        (tmp_path / "config.json").write_text(json.dumps(config))
+        for file in ("tokenizer.json", "tokenizer_config.json"):
+            shutil.copy(transformers.utils.cached_file(SMOLLM2, file), tmp_path)
+    expected = transformers.AutoTokenizer.from_pretrained(model)(texts)["input_ids"]
+    for text, ids, found in zip(
+        texts, expected, tokenize(floorline, model, write_records(tmp_path, texts)), strict=True
+    ):
+        assert found["ids"] == ids, text
+
+
+def test_a_printed_continuation_keeps_the_space_before_its_first_word(floorline, tmp_path):
+    copy_with_config(TINY_GPT2, tmp_path, vocab_size=400, tokenizer_class="LlamaTokenizer")
+    shutil.copy(ROOT / "tests/fixtures/tokenizers/byte_fallback.model", tmp_path / "tokenizer.model")
+    [ids] = [line["ids"] for line in floorline.lines("tokenize", tmp_path, "the")]
+    (tmp_path / "generation_config.json").write_text(json.dumps({"sequence_bias": [[ids, 1000.0]]}))
+    work = ["run", tmp_path, "cat", "--random-weights", "--max-new-tokens", 2, *CPU]
+    assert floorline.text(*work).splitlines()[0] == "cat the the"
+    assert floorline.document(*work)["text"] == "the the"  # The new ids alone, as in transformers' pipeline.
 
 
 def test_a_model_that_cannot_be_run_can_be_tokenized(floorline, tmp_path):

@@ -99,7 +99,17 @@ TEST_P(TokenizerReference, DecodesAsTransformers) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(, TokenizerReference, testing::Values("word_piece", "byte_pairs", "unigram"),
+TEST(SentencePieceReference, AFileWithNoClassGivesTheIdsOfTheLibrary) {
+  const json cases = read_json(fixture("tokenizers/sentence_piece_ids.json"));
+  ASSERT_FALSE(cases.empty());
+  for (const json& c : cases) {
+    const Tokenizer tokenizer = tokenizer_of({{"tokenizer.model", tokenizer_fixture(c["model"])}});
+    EXPECT_EQ(ids_of(tokenizer.encode(c["text"].get<std::string>())), c["ids"].get<Ids>()) << c["model"] << c["text"];
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, TokenizerReference,
+                         testing::Values("word_piece", "byte_pairs", "unigram", "llama", "stages"),
                          [](const auto& info) { return info.param; });
 
 }  // namespace

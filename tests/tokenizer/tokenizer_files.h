@@ -31,6 +31,17 @@ inline FileContents t5_files() {
           {"tokenizer_config.json", R"({"tokenizer_class": "T5Tokenizer", "clean_up_tokenization_spaces": true})"}};
 }
 
+inline FileContents llama_files() {
+  return {{"tokenizer.model", tokenizer_fixture("byte_fallback.model")},
+          {"tokenizer_config.json", R"({"tokenizer_class": "LlamaTokenizer"})"}};
+}
+
+inline FileContents qwen2_files() {
+  FileContents files = gpt2_files();
+  files["config.json"] = R"({"model_type": "qwen2"})";
+  return files;
+}
+
 inline Tokenizer tokenizer_of(const FileContents& files) {
   const ScratchFolder folder;
   for (const auto& [name, contents] : files) folder.write(name, contents);

@@ -1,8 +1,13 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
+#include <numeric>
+
 #include "tests/support/errors.h"
 #include "tests/tokenizer/tokenizer_files.h"
+#include "tokenizer/composition.h"
+#include "tokenizer/decoding.h"
+#include "tokenizer/split.h"
 #include "tokenizer/unicode.h"
 
 namespace floorline::test {
@@ -90,6 +95,17 @@ TEST(Tokenizer, SubwordsSpellLongRunsOfOneThing) {
   }
 }
 
+TEST(Tokenizer, OfLlamaAndQwenSpellLongRunsOfOneThing) {
+  for (const Tokenizer& tokenizer : {tokenizer_of(llama_files()), tokenizer_of(qwen2_files())}) {
+    for (const char* unit : {"the", "0", " ", " \n", "\u0316", "\U0001F1EB"}) {
+      const std::string text = "#" + repeated(unit, 100'000) + "#";
+      EXPECT_TRUE(tokenizer.decode(ids_of(tokenizer.encode(text))) == text) << unit;
+    }
+  }
+  EXPECT_TRUE(compose_canonically(repeated("\u0301\u0316", 100'000)).text ==
+              repeated("\u0316", 100'000) + repeated("\u0301", 100'000));
+}
+
 TEST(Tokenizer, PutsNothingAroundTheIdsOfASentencePieceModelWithNoClass) {
   const Tokenizer bare = tokenizer_of({{"tokenizer.model", tokenizer_fixture("unigram.model")}});
   const std::string text = "the \uFB01ne cat<sep> \u0416";
@@ -107,6 +123,19 @@ TEST(TextStream, HoldsBackACharacterUntilItIsWhole) {
   }
   EXPECT_THAT(parts, ElementsAre("", "", "", "\U0001F600", "\uFFFD", "", ""));
   EXPECT_EQ(stream.finish(), "\uFFFD");
+}
+
+TEST(TextStream, HoldsBackByteTokensUntilTheirRunEnds) {
+  const Tokenizer tokenizer = tokenizer_of(llama_files());
+  const Ids ids = ids_of(tokenizer.encode("the\u0416 the"));
+  ASSERT_EQ(ids.size(), 4);
+  TextStream stream(tokenizer);
+  std::vector<std::string> parts;
+  for (const int32_t id : {ids[0], ids[1], 9999, ids[2], ids[3], ids[1], ids[2], ids[1]})
+    parts.push_back(stream.push(id));
+  EXPECT_THAT(parts, ElementsAre("the", "", "", "", "\u0416 the", "", "", ""));
+  EXPECT_EQ(stream.finish(), "\uFFFD\uFFFD\uFFFD");
+  EXPECT_EQ(stream.push(ids[0]), " the");
 }
 
 TEST(TextStream, GivesEachWordAsItComes) {
@@ -169,8 +198,47 @@ TEST(TokenizerProperty, BytePairsGiveAnyTextBack) {
   }));
 }
 
+TEST(TokenizerProperty, ByteTokensGiveAnyTextBack) {
+  const Tokenizer tokenizer = tokenizer_of(llama_files());
+  EXPECT_TRUE(rc::check([&] {
+    std::string text = "#" + random_text();  // A space at the start would count as the one that is added.
+    for (const int code : *rc::gen::container<std::vector<int>>(rc::gen::inRange(0, 0x110000))) {
+      if ((code < 0xD800 || code > 0xDFFF) && code != 0x2581) append_character(text, code);
+    }
+    RC_ASSERT(tokenizer.decode(ids_of(tokenizer.encode(text))) == text);
+  }));
+}
+
+TEST(TokenizerProperty, QwenGivesADecomposedTextTheSameIds) {
+  const Tokenizer tokenizer = tokenizer_of(qwen2_files());
+  EXPECT_TRUE(rc::check([&] {
+    const std::string text = random_text();
+    std::string decomposed;
+    for (size_t position = 0; position < text.size();) {
+      for (const char32_t code : decomposition_of(next_character(text, position))) append_character(decomposed, code);
+    }
+    RC_ASSERT(ids_of(tokenizer.encode(decomposed)) == ids_of(tokenizer.encode(text)));
+  }));
+}
+
+TEST(TokenizerProperty, ASplitThatRemovesNothingCoversTheText) {
+  using enum SplitBehavior;
+  const Pattern pattern = Pattern::regex(R"(\s|\p{Lu}*)");
+  EXPECT_TRUE(rc::check([&](bool inverts) {
+    const SplitBehavior behavior = *rc::gen::element(kIsolated, kMergedWithPrevious, kMergedWithNext, kContiguous);
+    const std::string text = random_text();
+    std::string joined;
+    for (const Word& word : PatternSplitter{pattern, behavior, inverts}(text, /*is_start=*/true)) {
+      RC_ASSERT(word.range.begin == joined.size() && word.range.begin < word.range.end);
+      joined += word.range.of(text);
+    }
+    RC_ASSERT(joined == text);
+  }));
+}
+
 TEST(TokenizerProperty, OffsetsRiseAndHoldWholeCharacters) {
-  for (const Tokenizer& tokenizer : {small_tokenizer(), tokenizer_of(gpt2_files()), tokenizer_of(t5_files())}) {
+  for (const Tokenizer& tokenizer : {small_tokenizer(), tokenizer_of(gpt2_files()), tokenizer_of(t5_files()),
+                                     tokenizer_of(llama_files()), tokenizer_of(qwen2_files())}) {
     EXPECT_TRUE(rc::check([&] {
       const std::string text = random_text();
       const Encoding tokens = tokenizer.encode(text, {}, kBare);
@@ -184,7 +252,8 @@ TEST(TokenizerProperty, OffsetsRiseAndHoldWholeCharacters) {
 }
 
 TEST(TextStreamProperty, PartsAreWholeCharactersAndJoinToTheDecodedText) {
-  for (const Tokenizer& tokenizer : {small_tokenizer(), tokenizer_of(gpt2_files()), tokenizer_of(t5_files())}) {
+  for (const Tokenizer& tokenizer :
+       {small_tokenizer(), tokenizer_of(gpt2_files()), tokenizer_of(t5_files()), tokenizer_of(llama_files())}) {
     int32_t id_count = 0;
     while (!tokenizer.piece(id_count).empty()) ++id_count;
     EXPECT_TRUE(rc::check([&](bool skips_special_tokens) {
@@ -201,6 +270,19 @@ TEST(TextStreamProperty, PartsAreWholeCharactersAndJoinToTheDecodedText) {
       RC_ASSERT(joined == tokenizer.decode(ids, skips_special_tokens));
     }));
   }
+}
+
+TEST(TextStreamProperty, AFusedTextIsStrippedAlikeWhereverItIsCut) {
+  const std::vector<std::string> units{"", "-", "--", "a", "-a-"};
+  EXPECT_TRUE(rc::check([&] {
+    Stripper whole{.character = "-", .from_start = 2, .from_end = 3}, fused = whole;
+    fused.is_fused = true;
+    std::vector<std::string> parts = *rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(units));
+    std::vector<std::string> text{std::accumulate(parts.begin(), parts.end(), std::string())};
+    whole(text, /*are_last=*/true);
+    fused(parts, /*are_last=*/true);
+    RC_ASSERT(std::accumulate(parts.begin(), parts.end(), std::string()) == text[0]);
+  }));
 }
 
 TEST(TextStreamProperty, SpacesAreClosedAlikeWhereverTheTextIsCut) {
