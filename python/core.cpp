@@ -104,10 +104,11 @@ void bind_options(nb::module_& module) {
       .def_rw("on_download", &LoadOptions::on_download);
   nb::class_<RunOptions>(module, "RunOptions")
       .def(nb::init<bool, std::optional<int>, std::optional<int>, std::optional<float>, std::optional<int>,
-                    std::optional<float>, int32_t, std::optional<int>, std::optional<std::string>>(),
+                    std::optional<float>, int32_t, std::optional<int>, std::optional<std::string>, bool>(),
            nb::arg("truncate") = false, nb::arg("batch") = nb::none(), nb::arg("max_new_tokens") = nb::none(),
            nb::arg("temperature") = nb::none(), nb::arg("top_k") = nb::none(), nb::arg("top_p") = nb::none(),
-           nb::arg("seed") = 0, nb::arg("beams") = nb::none(), nb::arg("prompt_name") = nb::none());
+           nb::arg("seed") = 0, nb::arg("beams") = nb::none(), nb::arg("prompt_name") = nb::none(),
+           nb::arg("add_special_tokens") = true);
 }
 
 void bind_model(nb::module_& module) {
@@ -132,6 +133,11 @@ void bind_model(nb::module_& module) {
       .def("tokenize",
            [](const Model& model, const Pairs& texts, const RunOptions& options) {
              return dict_of(without_gil([&] { return model.tokenize(texts_of(texts), options); }));
+           })
+      .def("chat_template",
+           [](const Model& model) {
+             ChatTemplate found = model.chat_template();
+             return std::pair(std::move(found.sources), std::move(found.special_tokens));
            })
       .def("forward",
            [](const Model& model, const Given& given) {

@@ -81,8 +81,9 @@ std::unique_ptr<Tokenizer> load_tokenizer(const ModelSource& source, const TextF
   return std::make_unique<Tokenizer>(*source.files(), TokenizerOptions{.lowercase = format.lowercase});
 }
 
-Encoding encode(const Tokenizer& tokenizer, const TextInput& input) {
-  return naming(input.origin, [&] { return tokenizer.encode(input.text, input.pair); });
+Encoding encode(const Tokenizer& tokenizer, const TextInput& input, bool add_special_tokens) {
+  return naming(input.origin,
+                [&] { return tokenizer.encode(input.text, input.pair, {.add_special_tokens = add_special_tokens}); });
 }
 
 std::string choose_prompt(const TextFormat& format, const std::optional<std::string>& name) {
@@ -105,7 +106,7 @@ EncodedText encode_for(const Network& network, const Tokenizer& tokenizer, TextI
          input.origin);
   input.text.insert(0, choose_prompt(network.text, options.prompt_name));
   EncodedText text{.input = std::move(input)};
-  text.tokens = encode(tokenizer, text.input);
+  text.tokens = encode(tokenizer, text.input, options.add_special_tokens);
   if (answers && std::ranges::count(text.tokens, 1, &Token::segment) == 0)
     fail("{}: the context is empty, so there is no answer to find in it.", text.input.origin);
   naming(text.input.origin, [&] { fit_to(network, tokenizer, options, text); });

@@ -20,7 +20,7 @@ struct TextInput {
 std::unique_ptr<Tokenizer> load_tokenizer(const ModelSource& source, const TextFormat& format);
 
 // Tokenizer::encode, with the input's origin in any error.
-Encoding encode(const Tokenizer& tokenizer, const TextInput& input);
+Encoding encode(const Tokenizer& tokenizer, const TextInput& input, bool add_special_tokens = true);
 
 // The prompt of that name, or else the default one, which may be empty.
 std::string choose_prompt(const TextFormat& format, const std::optional<std::string>& name);
@@ -54,6 +54,7 @@ struct TextOptions {
   bool in_windows = true;  // If not, a question's context is cut or refused as any text is.
   int new_tokens = 0;      // That each input must leave room for.
   std::optional<std::string> prompt_name;
+  bool add_special_tokens = true;
 };
 
 // Throws if the network cannot take it.

@@ -12,6 +12,7 @@
 #include "engine/api/settings.h"
 #include "engine/runtime/cost.h"
 #include "kernels/clock.h"
+#include "tokenizer/chat_templates.h"
 
 namespace floorline {
 namespace {
@@ -60,7 +61,8 @@ struct v1::Model::State {
         info(describe_model(*model, chosen.why_no_gpu)),
         runners(model),
         loaded_tokenizer([this] { return load_tokenizer(source, model->network().text); }),
-        generation_file([this] { return generation_file_of(source, model->network()); }) {}
+        generation_file([this] { return generation_file_of(source, model->network()); }),
+        chat_template([this] { return read_chat_template(); }) {}
 
   void poll() const {
     if (options.poll) options.poll();
@@ -71,6 +73,14 @@ struct v1::Model::State {
   const Tokenizer& tokenizer() const {
     if (model->network().images) fail("{} takes images, not text. Give it pixel_values.", source.name());
     return *loaded_tokenizer.get();
+  }
+
+  ChatTemplate read_chat_template() const {
+    if (!model->network().generates())
+      fail("{}: a chat needs a model that generates, and this one's head is {}. Give it texts.", source.name(),
+           info.head);
+    const TokenRoles& roles = tokenizer().roles();
+    return {.sources = read_chat_templates(*source.files()), .special_tokens = {roles.begin(), roles.end()}};
   }
 
   GeneratorOptions generating(const RunOptions& given) const {
@@ -138,6 +148,7 @@ struct v1::Model::State {
   RunnerPool runners;
   const ReadAtLoad<std::unique_ptr<Tokenizer>> loaded_tokenizer;
   const ReadAtLoad<Config> generation_file;
+  const ReadAtLoad<ChatTemplate> chat_template;
 };
 
 namespace v1 {
@@ -151,7 +162,9 @@ std::vector<Answer> Model::run(const std::vector<Text>& texts, const RunOptions&
   return naming_keywords([&] {
     std::vector<Answer> answers;
     answers.reserve(texts.size());
-    TextOptions how{.truncate = options.truncate, .prompt_name = options.prompt_name};
+    TextOptions how{.truncate = options.truncate,
+                    .prompt_name = options.prompt_name,
+                    .add_special_tokens = options.add_special_tokens};
     if (state_->model->network().generates() || generation_choices(options).any()) {
       const GeneratorOptions generating = state_->generating(options);
       how.new_tokens = generating.room_to_leave(state_->model->network(), options.truncate);
@@ -176,7 +189,10 @@ Arrays Model::tokenize(const std::vector<Text>& texts, const RunOptions& options
   return naming_keywords([&] {
     if (texts.empty()) fail("expected at least one text to make a batch of, found none.");
     Arrays arrays;
-    const TextOptions how{.truncate = options.truncate, .in_windows = false, .prompt_name = options.prompt_name};
+    const TextOptions how{.truncate = options.truncate,
+                          .in_windows = false,
+                          .prompt_name = options.prompt_name,
+                          .add_special_tokens = options.add_special_tokens};
     state_->for_each_batch(texts, texts.size(), how, [&](const Texts& batch) {
       // The ids show what is left of a text, but whoever did not ask for a cut would not look.
       for (const TextRow& row : batch.rows)
@@ -186,6 +202,10 @@ Arrays Model::tokenize(const std::vector<Text>& texts, const RunOptions& options
     });
     return arrays;
   });
+}
+
+ChatTemplate Model::chat_template() const {
+  return naming_keywords([&] { return state_->chat_template.get(); });
 }
 
 Arrays Model::forward(const Arrays& inputs) const {

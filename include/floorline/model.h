@@ -72,6 +72,13 @@ struct RunOptions {
   int32_t seed = 0;
   std::optional<int> beams = {};
   std::optional<std::string> prompt_name = {};  // Of an embedding model's prompts. By default, its default.
+  bool add_special_tokens = true;               // False for a text that has its own, such as a rendered chat.
+};
+
+// What turns a list of messages into a prompt. Rendering it takes Jinja, as in the Python package's `chat=`.
+struct ChatTemplate {
+  std::map<std::string, std::string> sources;         // By name. A checkpoint's only one is "default".
+  std::map<std::string, std::string> special_tokens;  // Its variables, such as "bos_token".
 };
 
 struct ModelInfo {
@@ -97,6 +104,9 @@ class Model {
 
   // The texts as one padded batch of inputs.
   Arrays tokenize(const std::vector<Text>& texts, const RunOptions& options = {}) const;
+
+  // Throws if the checkpoint has none.
+  ChatTemplate chat_template() const;
 
   // One pass. The outputs are floats, in PyTorch's shapes.
   Arrays forward(const Arrays& inputs) const;

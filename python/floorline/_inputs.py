@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Texts: TypeAlias = str | Iterable[str]
+Chat: TypeAlias = Sequence[Mapping[str, Any]]
+Chats: TypeAlias = Chat | Sequence[Chat]
 Pairs: TypeAlias = list[tuple[str, str | None]]
 Arrays: TypeAlias = "dict[str, NDArray[Any]]"
 
@@ -37,6 +39,10 @@ def read_texts(texts: Texts, pair: Texts | None) -> Pairs:
     if len(seconds) != len(firsts):
         raise ValueError(f"pair: expected one for each of {len(firsts)} texts, found {len(seconds)}")
     return list(zip(firsts, seconds, strict=True))
+
+
+def is_batch_of_chats(chats: Chats) -> bool:
+    return isinstance(chats, list | tuple) and bool(chats) and isinstance(chats[0], list | tuple)
 
 
 def _strings(name: str, texts: Texts) -> list[str]:

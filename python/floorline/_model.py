@@ -7,10 +7,10 @@ import html
 import json
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
-from ._inputs import Arrays, Texts, read_inputs, read_texts
+from ._inputs import Arrays, Chat, Chats, Pairs, Texts, is_batch_of_chats, read_inputs, read_texts
 from ._printable import printable
 from ._source import Source, find_source
 
@@ -70,14 +70,33 @@ class Model:
     @overload
     def run(self, inputs: Iterable[str], pair: Iterable[str] | None = None, **options: Any) -> Answers: ...
     @overload
+    def run(self, *, chat: Chat, **options: Any) -> dict[str, Any]: ...
+    @overload
+    def run(self, *, chat: Sequence[Chat], **options: Any) -> Answers: ...
+    @overload
     def run(self, inputs: Any = None, **arrays: Any) -> Arrays: ...
-    def run(self, inputs: Any = None, pair: Texts | None = None, **options: Any) -> Any:
+    def run(
+        self,
+        inputs: Any = None,
+        pair: Texts | None = None,
+        *,
+        chat: Chats | None = None,
+        chat_variables: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> Any:
         """The answer to a text, the answers to several, or for arrays the outputs of one pass.
 
         One text with a list as its `pair`, such as a query with passages, gives an answer for each of those.
         Texts take `truncate`, `batch`, `prompt_name`, `max_new_tokens`, `beams`, `temperature`, `top_k`, `top_p` and
         `seed`; what is not given is as the checkpoint says. Arrays may be keywords, as in `run(input_ids=ids)`.
+
+        `chat` is a list of messages, or several such lists, in place of texts. The checkpoint's template makes their
+        prompts, and gets any `chat_variables`, such as `tools` or `enable_thinking`.
         """
+        prompts = self._chat_prompts(chat, chat_variables, inputs, pair)
+        if chat is not None:
+            replies = Answers(map(json.loads, self._core.run(prompts, _run_options(options, is_chat=True))))
+            return replies if is_batch_of_chats(chat) else replies[0]
         if inputs is None:
             inputs, options = options, {}
         given = read_inputs(inputs, pair)
@@ -85,27 +104,62 @@ class Model:
             if options:
                 raise TypeError(f"{', '.join(options)}: arrays take no options here. To continue ids, use generate()")
             return self._core.forward(given)
-        answers = Answers(map(json.loads, self._core.run(given, _run_options(**options))))
+        answers = Answers(map(json.loads, self._core.run(given, _run_options(options))))
         return answers[0] if isinstance(inputs, str) and isinstance(pair, str | None) else answers
 
     def tokenize(
-        self, texts: Texts, pair: Texts | None = None, *, truncate: bool = False, prompt_name: str | None = None
+        self,
+        texts: Texts | None = None,
+        pair: Texts | None = None,
+        *,
+        chat: Chats | None = None,
+        chat_variables: Mapping[str, Any] | None = None,
+        truncate: bool = False,
+        prompt_name: str | None = None,
     ) -> Arrays:
-        """The texts as one padded batch of arrays."""
-        return self._core.tokenize(read_texts(texts, pair), _run_options(truncate=truncate, prompt_name=prompt_name))
+        """The texts, or the prompts of the chats, as one padded batch of arrays."""
+        prompts = self._chat_prompts(chat, chat_variables, texts, pair)
+        if texts is None and chat is None:
+            raise TypeError("expected texts or chat, found neither")
+        options = _run_options({"truncate": truncate, "prompt_name": prompt_name}, chat is not None)
+        return self._core.tokenize(prompts if texts is None else read_texts(texts, pair), options)
 
-    def generate(self, inputs: Any, **options: Any) -> list[list[int]]:
-        """The new ids for each row of arrays, or for each text. The options are those of `run`."""
-        given = read_inputs(inputs)
+    def generate(
+        self,
+        inputs: Any = None,
+        *,
+        chat: Chats | None = None,
+        chat_variables: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> list[list[int]]:
+        """The new ids for each row of arrays, or for each text or chat. The options are those of `run`."""
+        prompts = self._chat_prompts(chat, chat_variables, inputs)
+        if inputs is None and chat is None:
+            raise TypeError("expected texts, arrays or chat, found none")
+        given = prompts or read_inputs(inputs)
         if isinstance(given, dict):
-            return self._core.generate(given, _run_options(**options))
+            return self._core.generate(given, _run_options(options))
         if self.head not in ("causal-lm", "seq2seq-lm"):
             options.setdefault("max_new_tokens", 1)  # So that it is refused, where `run` would answer.
-        answers = [json.loads(line) for line in self._core.run(given, _run_options(**options))]
+        answers = [json.loads(line) for line in self._core.run(given, _run_options(options, chat is not None))]
         for number, answer in enumerate(answers, 1):
             if cut := answer.get("truncated"):
                 _warn(f"text {number} is cut to {cut['kept_tokens']} of {cut['tokens']} tokens: {cut['text']!r}")
         return [answer["ids"] for answer in answers]
+
+    def _chat_prompts(self, chat: Chats | None, variables: Mapping[str, Any] | None, *other_inputs: Any) -> Pairs:
+        """Empty if there is no chat."""
+        if chat is None:
+            if variables is not None:
+                raise TypeError("chat_variables goes with chat")
+            return []
+        if any(given is not None for given in other_inputs):
+            raise TypeError("chat takes the place of texts and arrays. Give only one of them")
+        if not isinstance(variables, Mapping | None):
+            raise TypeError(f"chat_variables: expected a dict, found {type(variables).__name__}")
+        from ._chat import render_chats  # This imports Jinja.
+
+        return read_texts(render_chats(chat, *self._core.chat_template(), variables or {}), None)
 
 
 def load(
@@ -140,12 +194,12 @@ def _as_word(switch: str | bool | None) -> str | None:
     return ("on" if switch else "off") if isinstance(switch, bool) else switch
 
 
-def _run_options(**options: Any) -> _core.RunOptions:
+def _run_options(options: Mapping[str, Any], is_chat: bool = False) -> _core.RunOptions:
     from . import _core
 
     if unknown := [name for name in options if name not in _RUN_OPTIONS]:
         raise TypeError(f"{', '.join(unknown)}: no such option. There are {', '.join(_RUN_OPTIONS)}")
-    return _core.RunOptions(**options)
+    return _core.RunOptions(**options, add_special_tokens=not is_chat)  # A template writes its own.
 
 
 def _warn(warning: str) -> None:

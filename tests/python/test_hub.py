@@ -5,8 +5,9 @@ import http.server
 import shutil
 import threading
 
+import floorline as package
 import pytest
-from support import CPU, ONCE, TINY_BERT, copy_with_config
+from support import CPU, ONCE, ROOT, TINY_BERT, TINY_GPT2, copy_with_config
 
 OLD, NEW = "a" * 40, "b" * 40
 MODEL = "google-bert/bert-tiny"
@@ -75,6 +76,14 @@ def test_huggingface_hub_reads_the_cache_after_a_branch_has_moved(floorline, hub
         assert NEW in library.try_to_load_from_cache(MODEL, file, tmp_path / "hub")
     assert library.try_to_load_from_cache(MODEL, "tokenizer.json", tmp_path / "hub") is library._CACHED_NO_EXIST
     assert library.scan_cache_dir(tmp_path / "hub").warnings == []
+
+
+def test_a_sentencepiece_file_and_a_chat_template_are_fetched(hub, tmp_path):
+    hub.folder = copy_with_config(TINY_GPT2, tmp_path / "chat", vocab_size=400, tokenizer_class="LlamaTokenizer")
+    shutil.copy(ROOT / "tests/fixtures/tokenizers/byte_fallback.model", hub.folder / "tokenizer.model")
+    (hub.folder / "chat_template.jinja").write_text("{{ bos_token + eos_token }}")
+    model = package.load("owner/chat", device="cpu", random_weights=True)
+    assert model.tokenize(chat=[{"role": "user", "content": "a"}])["input_ids"].tolist() == [[1, 2]]
 
 
 def test_a_sweep_records_its_commit_and_merges_with_another_only_of_the_same_work(floorline, hub, tmp_path):
