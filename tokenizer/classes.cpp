@@ -186,9 +186,10 @@ void build_generic_sentence_piece(const TokenizerSources& sources, TokenizerPipe
 
 // As the SentencePiece library has it.
 Normalizer own_normalizer(const SentencePieceFile& file) {
+  constexpr std::string_view kExtraSpaces = R"((?<![ \x{2581}])[ \x{2581}]+\z|\A +| (?= ))";  // At the end, marks too.
   Normalizer normalizer = CharacterMap(file.character_map, file.source);
   if (file.squeezes_spaces)
-    normalizer = normalize_in_turn(std::move(normalizer), Replacer{Pattern::regex(R"(\A +| (?= |\z))"), ""});
+    normalizer = normalize_in_turn(std::move(normalizer), Replacer{Pattern::regex(kExtraSpaces), ""});
   if (file.adds_space) normalizer = normalize_in_turn(std::move(normalizer), Prepender{" "});
   return normalize_in_turn(std::move(normalizer), space_marker());
 }
