@@ -72,7 +72,7 @@ void activate_inside(Rewriter& rewriter, Node& node, Activation activation) {
 void normalize_inside_rotary(Rewriter& rewriter, Node& node, Rotary rotary) {
   const RmsNorm* norm = rewriter.private_producer<RmsNorm>(rotary.x);
   if (!norm || norm->gamma.width != rotary.head_size()) return;
-  rewriter.absorb(node, rotary.x);
+  node.scope = rewriter.absorb(node, rotary.x);
   node.op = Rotary{norm->x, rotary.cos_sin, norm->gamma, rotary.y, norm->epsilon};
 }
 

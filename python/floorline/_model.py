@@ -199,6 +199,8 @@ def _run_options(options: Mapping[str, Any], is_chat: bool = False) -> _core.Run
 
     if unknown := [name for name in options if name not in _RUN_OPTIONS]:
         raise TypeError(f"{', '.join(unknown)}: no such option. There are {', '.join(_RUN_OPTIONS)}")
+    if is_chat and options.get("truncate"):
+        raise TypeError("truncate would cut off the end of a chat, which asks for the reply. Leave out early messages")
     return _core.RunOptions(**options, add_special_tokens=not is_chat)  # A template writes its own.
 
 

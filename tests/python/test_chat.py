@@ -163,6 +163,8 @@ def test_a_chat_goes_with_no_other_input_and_needs_a_model_that_generates(model)
             call("a", chat=HELLO)
         with pytest.raises(TypeError, match="chat_variables goes with chat"):
             call("a", chat_variables={})
+        with pytest.raises(TypeError, match="truncate would cut off the end of a chat"):
+            call(chat=HELLO, truncate=True)
     with pytest.raises(package.FloorlineError, match="a chat needs a model that generates"):
         load(TINY_BERT).run(chat=HELLO)
 

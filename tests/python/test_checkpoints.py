@@ -11,6 +11,7 @@ from support import ONCE, SENTENCE, SST2, needs_checkpoints, public_data, publis
 pytestmark = needs_checkpoints
 
 GPT2 = "openai-community/gpt2"
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def test_the_example(either):
@@ -75,13 +76,14 @@ def test_published_continuations(floorline, tmp_path, case_id):
     assert np.array_equal(found[case["output"]], case["expected"])
 
 
-def test_200_greedy_tokens_are_those_of_transformers(floorline, transformers):
+@pytest.mark.parametrize("name", [GPT2, SMOLLM2])
+def test_200_greedy_tokens_are_those_of_transformers(floorline, transformers, name):
     prompt = "In 1843, Zoë wrote to the Royal Society:"
-    tokenizer = transformers.AutoTokenizer.from_pretrained(GPT2)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     encoded = tokenizer(prompt, return_tensors="pt")
-    model = transformers.AutoModelForCausalLM.from_pretrained(GPT2)
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="float32")
     [expected] = model.generate(**encoded, max_new_tokens=200, do_sample=False)
-    [answer] = floorline.lines("run", GPT2, prompt, "--max-new-tokens", 200)
+    [answer] = floorline.lines("run", name, prompt, "--max-new-tokens", 200)
     assert len(answer["ids"]) == 200
     assert answer["ids"] == expected[-200:].tolist()
     assert prompt + answer["text"] == tokenizer.decode(expected)
@@ -123,6 +125,15 @@ def test_peak_memory_is_near_the_weights(floorline, model):
     document = floorline.document("bench", model, "--device", "cpu", "--batch", 4, "--seq", 64, *ONCE)
     [result] = document["results"]
     assert document["environment"]["process_peak_bytes"] <= 1.25 * 4 * result["params"] + result["arena_bytes"]
+
+
+def test_a_decoder_needs_little_more_than_its_weights_and_the_requests_cache(floorline):
+    work = ["--device", "cpu", "--dtype", "bf16", "--seq", 64, "--max-new-tokens", 9]
+    document = floorline.document("profile", SMOLLM2, *work, *ONCE)
+    cache = 30 * 2 * 3 * 64 * 4 * (64 + 8)  # Layers, K and V, heads, their size, fp32, tokens.
+    assert document["kv_cache_bytes"] == pytest.approx(cache, rel=1e-3)
+    allowed = 1.15 * 2 * document["total"]["params"] + cache + document["arena_bytes"]
+    assert document["environment"]["process_peak_bytes"] <= allowed
 
 
 def test_entities_are_the_pipelines(floorline, transformers):

@@ -75,7 +75,30 @@ BERT = {
     "refused": {"is_decoder": True, "add_cross_attention": True, "is_causal": True},
     "no effect": WINDOWS | {"is_encoder_decoder": True},
 }
+LLAMA = {
+    "sizes": SIZES
+    | POSITIONS
+    | {"num_hidden_layers": 2, "intermediate_size": 8, "num_key_value_heads": 2, "head_dim": 8, "pad_token_id": 1},
+    "heads": ["causal-lm", "sequence-classification"],
+    "honoured": {"intermediate_size": 12, "hidden_act": "relu", "rms_norm_eps": 0.1, "tie_word_embeddings": True}
+    | {"num_key_value_heads": 1, "head_dim": 4, "rope_parameters": {"rope_type": "default", "rope_theta": 9.0}},
+    "dropouts": ["attention_dropout"],
+    "refused": {"attention_chunk_size": 2, "is_causal": False, "is_encoder_decoder": True},
+    "no effect": {},
+}
+SLIDING = {"sliding_window": 2, "layer_types": ["full_attention", "sliding_attention"]}
+QWEN = LLAMA | {"sizes": LLAMA["sizes"] | {"use_sliding_window": True, "sliding_window": 3, "max_window_layers": 0}}
+QWEN["honoured"] = LLAMA["honoured"] | SLIDING | {"use_sliding_window": False, "max_window_layers": 1}
 TYPES = {
+    "llama": LLAMA
+    | {
+        "honoured": LLAMA["honoured"] | {"attention_bias": True, "mlp_bias": True},
+        "refused": LLAMA["refused"] | WINDOWS,
+        "no effect": {"pretraining_tp": 2},
+    },
+    "mistral": LLAMA | {"honoured": LLAMA["honoured"] | {"sliding_window": 2}, "elsewhere": {"layer_types"}},
+    "qwen2": QWEN,
+    "qwen3": QWEN | {"honoured": QWEN["honoured"] | {"attention_bias": True}},
     "bert": BERT,
     "roberta": BERT,
     "xlm-roberta": BERT,
@@ -132,7 +155,7 @@ class Checkpoint:
     def __init__(self, program, folder, model_type, head, changes=None):
         self.program, self.folder, self.head = program, folder, head
         settings = transformers.AutoConfig.for_model(model_type, **TYPES[model_type]["sizes"]).to_dict()
-        settings = {key: value for key, value in settings.items() if key not in ("id2label", "label2id")}
+        settings = {key: value for key, value in settings.items() if key not in ("id2label", "label2id", "layer_types")}
         settings |= changes or {}
         shutil.rmtree(folder, ignore_errors=True)
         randomize(HEADS[head].from_config(transformers.AutoConfig.for_model(**settings))).save_pretrained(folder)
@@ -166,7 +189,7 @@ class Checkpoint:
 @EACH_TYPE
 def test_every_key_is_in_one_class(model_type):
     own = TYPES[model_type]
-    honoured = {*HONOURED, *own["honoured"], *own["dropouts"]}
+    honoured = {*HONOURED, *own["honoured"], *own["dropouts"], *own.get("elsewhere", ())}
     refused = {*REFUSED, *own["refused"], *own.get("refused with dropout", ())}
     no_effect = {*NO_EFFECT, *own["no effect"]}
     assert not honoured & refused and not honoured & no_effect and not refused & no_effect

@@ -98,6 +98,26 @@ def test_it_serves_a_whole_model_as_pytorch_does(example, tmp_path):
     assert relative_error(found["pooler_output"], expected["pooler_output"]) <= bound
 
 
+@pytest.mark.parametrize(
+    ("fuse", "ops"),
+    [
+        ("off", ["rms_norm", "rotary", "rotary_angles", "multiply"]),
+        ("on", ["rotary", "gated_linear", "rms_norm"]),
+        ("on", ["rms_linear", "rms_gated_linear"]),
+    ],
+)
+@pytest.mark.parametrize("name", ["tiny-llama", "tiny-qwen3"])
+def test_a_decoders_ops_take_plugins(floorline, built, tmp_path, name, fuse, ops):
+    model = ROOT / "tests/fixtures" / name
+    work = [model, "--tensors", model / "inputs.safetensors", *CPU, "--fuse", fuse, *ONCE]
+    work += ["--plugin", built / "decoder_ops.so", "--kernels", ",".join(f"{op}=plain" for op in ops)]
+    variants = floorline.document("profile", *work)["variants"]
+    assert [variants[op] for op in ops] == [["plain"]] * len(ops)
+    floorline.text("run", *work, "--save", tmp_path / "out")
+    found, expected = (load_file(file)["logits"] for file in (tmp_path / "out", model / "causal-lm.safetensors"))
+    assert relative_error(found, expected, load_file(model / "inputs.safetensors")["attention_mask"]) <= BOUNDS["fp32"]
+
+
 def test_it_is_timed_and_diff_shows_what_it_changed(floorline, built, tmp_path):
     plugin = ["--plugin", built / "plain_norm.so"]
     results = floorline.document("kernels", "bench", *NORM, *plugin)["results"]

@@ -57,6 +57,13 @@ def bart(**changes):
     )
 
 
+def qwen3(**changes):
+    sizes = {"vocab_size": 71, "hidden_size": 72, "intermediate_size": 45, "num_hidden_layers": 2}
+    sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 64, "pad_token_id": 0}
+    window = {"use_sliding_window": True, "sliding_window": 70, "max_window_layers": 1}
+    return transformers.Qwen3Config(**sizes | window | changes)
+
+
 def assert_gradients_match(program, folder, model, inputs, *options):
     save_file(inputs, folder / "in.safetensors")
     files = ["--tensors", folder / "in.safetensors", "--save", folder / "out.safetensors"]
@@ -93,6 +100,7 @@ def saved(head, config, folder, **options):
         *product([bert, distilbert, roberta], ENCODER_HEADS),
         *product([gpt2], DECODER_HEADS),
         *product([bart], BART_HEADS),
+        (qwen3, "causal-lm"),
     ],
 )
 def test_every_head_over_several_attention_tiles(either, tmp_path, head, make_config, dtype):

@@ -47,7 +47,7 @@ constexpr std::string_view kSettingsNames[] = {"config.json",
                                                "README.md",
                                                "*.py"};
 
-constexpr std::string_view kSubfolderNames[] = {"[0-9]*_[A-Z]*", "onnx", "openvino"};
+constexpr std::string_view kSubfolderNames[] = {"[0-9]*_[A-Z]*", "additional_chat_templates", "onnx", "openvino"};
 constexpr std::string_view kHubRepositoryNames[] = {"models--*"};
 constexpr std::string_view kShardIndexNames[] = {"*.index*.json"};
 
