@@ -1,7 +1,9 @@
 // One row, as in decoding, uses each weight once and does little but wait for memory. A core keeps more of it on the
-// way when it reads several distant streams, so the panels are cut into that many runs, and a task takes the next panel
-// of each. Eight read 30% faster than one on Intel's Ice Lake; AMD's Zen 5 likes one a little better, which tuning
-// finds. A long, narrow product has few panels for many threads, so its sum is cut into parts as well.
+// way when it reads several distant streams, so the panels are cut into that many runs, and a turn takes the next panel
+// of each. Eight read 30% faster than one on Intel's Ice Lake, and two read 5% faster than eight on AMD's Zen 5. A
+// long, narrow product has few panels for many threads, so its sum is cut into parts as well.
+
+#include <bit>
 
 #include "kernels/cpu/targets.h"
 #include "kernels/cpu/threads.h"
@@ -34,7 +36,7 @@ HWY_INLINE void add_to_streams(Vector (&sums)[kStreams][kVectorsPerPanel], const
   }
 }
 
-// The task's panels are `spacing` apart. A stream that would pass the last panel reads that one again, for nothing.
+// The turn's panels are `spacing` apart. A stream that would pass the last panel reads that one again, for nothing.
 template <int kStreams, typename Weight>
 HWY_NOINLINE void multiply_streams(const Gemm& op, const FactorOf<Weight>* x, Range depth, int first_panel, int spacing,
                                    float (*products)[kPanelWidth]) {
@@ -71,26 +73,31 @@ void finish_gated_panel(const Gemm& op, int column, const float* gate, const flo
 template <typename Weight>
 void multiply_row(const Gemm& op, const FactorOf<Weight>* x, const LaunchContext& context) {
   const int panels = ceil_div(op.y.width, kPanelWidth), streams = linear_streams_count(op, context);
-  const int tasks = ceil_div(panels, streams);
-  const auto multiply = streams == 8   ? multiply_streams<8, Weight>
-                        : streams == 4 ? multiply_streams<4, Weight>
-                                       : multiply_streams<1, Weight>;
-  const int parts = linear_streams_parts(op);
+  const auto multiply =
+      std::array{multiply_streams<1, Weight>, multiply_streams<2, Weight>, multiply_streams<4, Weight>,
+                 multiply_streams<8, Weight>}[std::countr_zero<unsigned>(streams)];
+  const int turns = ceil_div(panels, streams), parts = linear_streams_parts(op);
   auto* const partial_sums = reinterpret_cast<float(*)[kPanelWidth]>(context.workspace);  // [part][panel]
-  parallel_for(context.device.threads, tasks * parts, [&](int task_and_part, int) {
-    const int task = task_and_part / parts, part = task_and_part % parts;
+  const auto take_turn = [&](int turn, int part) {
     float products[2][8][kPanelWidth];
     for (int factor = 0; factor < op.factors(); ++factor)
-      multiply(op, x, piece_in_lines(count_of<Weight>(op.x.width), parts, part), task * op.factors() + factor,
-               tasks * op.factors(), products[factor]);
-    for (int panel = task; panel < panels; panel += tasks) {
+      multiply(op, x, piece_in_lines(count_of<Weight>(op.x.width), parts, part), turn * op.factors() + factor,
+               turns * op.factors(), products[factor]);
+    for (int panel = turn; panel < panels; panel += turns) {
       if (op.is_gated)
-        finish_gated_panel(op, panel * kPanelWidth, products[0][panel / tasks], products[1][panel / tasks]);
+        finish_gated_panel(op, panel * kPanelWidth, products[0][panel / turns], products[1][panel / turns]);
       else if (parts == 1)
-        finish_panel(op, panel * kPanelWidth, products[0][panel / tasks]);
+        finish_panel(op, panel * kPanelWidth, products[0][panel / turns]);
       else
-        std::copy_n(products[0][panel / tasks], kPanelWidth, partial_sums[part * panels + panel]);
+        std::copy_n(products[0][panel / turns], kPanelWidth, partial_sums[part * panels + panel]);
     }
+  };
+  // Taking a task waits for the loads that are in flight, so each has a few turns where there are enough.
+  constexpr int kMostTurns = 3, kLeastTasksPerThread = 4;
+  const int threads = context.device.threads, work = turns * parts;
+  const int each = std::clamp(work / (threads * kLeastTasksPerThread), 1, kMostTurns);
+  parallel_for(threads, ceil_div(work, each), [&](int task, int) {
+    for (int i = task * each; i < std::min(work, (task + 1) * each); ++i) take_turn(i / parts, i % parts);
   });
   for (int panel = 0; panel < panels && parts > 1; ++panel) {
     for (int part = 1; part < parts; ++part)

@@ -5,7 +5,7 @@
 namespace floorline {
 namespace {
 
-constexpr int kStreamCounts[] = {8, 4, 1};
+constexpr int kStreamCounts[] = {8, 4, 2, 1};
 
 // Timing a product this small would cost more than any choice could save.
 bool is_tiny(const Linear& op) { return int64_t{op.weight.rows} * op.weight.width < 1 << 18; }
@@ -24,10 +24,11 @@ size_t cpu::linear_streams_workspace_bytes(const Gemm& op, const DeviceInfo& dev
   return linear_streams_sums_bytes(op) + (rounds_to_bf16(op.weight, device) ? rounded_bytes : 0);
 }
 
-// The guess is the most that leave each thread a task.
+// The guess is the most that the processor likes and that leave each thread a task.
 int cpu::linear_streams_count(const Gemm& op, const LaunchContext& context) {
+  const int most = context.device.name.starts_with("AMD") ? 2 : kStreamCounts[0];
   const auto guess = std::ranges::count_if(kStreamCounts, [&](int streams) {
-    return streams > 1 && streams * context.device.threads * kRowMultiple > op.y.width;
+    return streams > most || (streams > 1 && streams * context.device.threads * kRowMultiple > op.y.width);
   });
   return kStreamCounts[(guess + context.candidate) % std::size(kStreamCounts)];
 }
