@@ -13,12 +13,25 @@ endif()
 # A kernel file's headers take longer to compile than its kernels, so most are compiled as one, which CMake cannot do for
 # CUDA. Those that are tuned most stay apart, and rebuild quickly.
 set(batched_kernels ${kernel_sources})
-list(FILTER batched_kernels EXCLUDE REGEX "/(linear|attention|attention_gradient)/[^/]*$")
+list(FILTER batched_kernels EXCLUDE REGEX "/(linear|attention)/(wgmma|tensor_core|skinny|matrix_vector)\\.cu$")
 if(CMAKE_UNITY_BUILD)
   list(REMOVE_ITEM kernel_sources ${batched_kernels})
   list(JOIN batched_kernels "\"\n#include \"" includes)
   file(CONFIGURE OUTPUT batch.cu CONTENT "#include \"${includes}\"\n")
   list(PREPEND kernel_sources ${CMAKE_CURRENT_BINARY_DIR}/batch.cu)
+endif()
+
+# The same goes for the CPU's short kernels. Each names itself as the file for Highway to include again, so the batch
+# says that it is that file both before them and after.
+if(CMAKE_UNITY_BUILD)
+  file(GLOB short_kernels CONFIGURE_DEPENDS */cpu_vector.cpp)
+  list(REMOVE_ITEM sources ${short_kernels})
+  list(JOIN short_kernels "\"\n#include \"" includes)
+  set(batch ${CMAKE_CURRENT_BINARY_DIR}/cpu_batch.cpp)
+  set(itself "#undef HWY_TARGET_INCLUDE\n#define HWY_TARGET_INCLUDE \"${batch}\"\n")
+  file(CONFIGURE OUTPUT ${batch} CONTENT "#include \"kernels/cpu/targets.h\"\n${itself}\
+#include <hwy/foreach_target.h>\n#include \"${includes}\"\n${itself}")
+  list(APPEND sources ${batch})
 endif()
 
 # Highway includes each of these files again for every instruction set.
