@@ -19,7 +19,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -80,17 +80,21 @@ class Worker:
 
 
 @contextlib.contextmanager
-def loaded(args: argparse.Namespace, work: Work, inputs: Path) -> Iterator[Worker]:
+def serving(floorline: str, model: str, options: Mapping[str, object], inputs: Path) -> Iterator[Worker]:
     """It has tuned, or found the tuning cached, before the block begins."""
     ours, theirs = socket.socketpair()
-    with ours, theirs, running("sh", "-c", 'exec "$0" --serve 3<&0', args.floorline, stdin=theirs):
+    with ours, theirs, running("sh", "-c", 'exec "$0" --serve 3<&0', floorline, stdin=theirs):
         theirs.close()
         worker = Worker(ours)
-        options = {"device": "cpu", "dtype": args.dtype, "threads": str(THREADS), "tune": "on"}
-        request = {"command": "bench", "models": [work.model], "options": options}
+        words = {"device": "cpu", "tune": "on"} | {name: str(value) for name, value in options.items()}
+        request = {"command": "bench", "models": [model], "options": words}
         worker.send(do="load", request=request, inputs=str(inputs))
         worker.receive()
         yield worker
+
+
+def loaded(args: argparse.Namespace, work: Work, inputs: Path) -> contextlib.AbstractContextManager[Worker]:
+    return serving(args.floorline, work.model, {"dtype": args.dtype, "threads": THREADS}, inputs)
 
 
 def time_at_once(workers: Sequence[Worker], runs: int) -> list[list[float]]:

@@ -2,6 +2,7 @@
 
 peers      each shape beside PyTorch's modes, ONNX Runtime, OpenVINO and the floor
 bf16       the same on a CPU in bf16, beside the peers that have it
+llama      on a GPU, Llama-1B decoding in bf16: beside PyTorch's modes, and its time for a token
 training   a forward and a backward pass, in time and memory, beside PyTorch eager
 decoding   GPT-2's rate with each type of weights
 growth     time and memory from batch 8 to batch 80
@@ -21,7 +22,8 @@ from typing import Any
 from harness import ONCE, document, print_row, script_parser, table_head
 
 DISTILBERT, BERT, GPT2, MNIST = (f"preset:{name}" for name in ("distilbert", "bert-base", "gpt2", "mnist"))
-TITLES = {DISTILBERT: "DistilBERT", BERT: "BERT", GPT2: "GPT-2", MNIST: "MNIST net"}
+LLAMA = "preset:llama-1b"
+TITLES = {LLAMA: "Llama-1B", DISTILBERT: "DistilBERT", BERT: "BERT", GPT2: "GPT-2", MNIST: "MNIST net"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Work:
 
 
 DECODING = Work(GPT2, 1, 8, 64)
+LLAMA_DECODING, LLAMA_DTYPE = Work(LLAMA, 1, 32, 128), "bf16"
+LLAMA_TOKEN_TARGET_US = 970  # On an H100.
 
 # How many times as fast as the best peer each should be.
 TARGETS = {
@@ -162,6 +166,24 @@ def show_bf16(args: argparse.Namespace) -> None:
     show_comparisons(args, "bf16", BF16_PEERS, BF16_TARGETS)
 
 
+TOKEN_TITLES = ("Work", "µs a token", "Floor / time", "GB/s", "Target on an H100")
+
+
+def token_cells(decode: Any) -> list[str]:
+    us = decode["latency_us"]["median"]
+    verdict = "met" if us < LLAMA_TOKEN_TARGET_US else "**missed**"
+    figures = [three_digits(us), f"{decode['floor_us'] / us:.0%}", f"{decode['floor_bytes'] / us / 1e3:,.0f}"]
+    return [f"{LLAMA_DECODING} in {LLAMA_DTYPE}", *figures, f"{LLAMA_TOKEN_TARGET_US} µs, {verdict}"]
+
+
+def show_llama(args: argparse.Namespace) -> None:
+    if args.only not in str(LLAMA_DECODING):
+        return
+    show_comparisons(args, LLAMA_DTYPE, PEERS[args.device], {LLAMA_DECODING: None})
+    print_header(*TOKEN_TITLES)
+    print_row(*token_cells(measure(args, "bench", LLAMA_DECODING, dtype=LLAMA_DTYPE)["decode"]))
+
+
 def show_training(args: argparse.Namespace) -> None:
     print_header("Work", "ms", "Backward", "Floor / time", "Over `eager`", "Peak MB", "`eager`'s")
     for work in (Work(BERT, 8, 128), Work(DISTILBERT, 1, 16), Work(GPT2, 2, 64), Work(MNIST, 64)):
@@ -233,26 +255,28 @@ def show_start(args: argparse.Namespace) -> None:
 TABLES = {
     "peers": show_peers,
     "bf16": show_bf16,
+    "llama": show_llama,
     "training": show_training,
     "decoding": show_decoding,
     "growth": show_growth,
     "start": show_start,
 }
+ONLY_ON = {"bf16": "cpu", "llama": "cuda"}
 
 
 def main() -> None:
     parser = script_parser(__doc__)
     parser.add_argument("--tables", nargs="+", choices=TABLES, help="by default all that the device has")
-    parser.add_argument("--only", default="", help="of the first three tables, the rows whose name holds this text")
+    parser.add_argument("--only", default="", help="of the first four tables, the rows whose name holds this text")
     parser.add_argument("--against", help=f"the peers; by default {PEERS['cpu']}, or on a GPU {PEERS['cuda']}")
     parser.add_argument("--rounds", type=int, choices=range(1, 100), metavar="N", default=5, help="of decoding")
     parser.add_argument("--compare-rounds", type=int, metavar="N", help="compare's --rounds: more narrow its intervals")
     parser.add_argument("--results", type=Path, default="build/benchmark", help="for each comparison's samples")
     parser.add_argument("--resume", action="store_true", help="keep the comparisons that --results holds")
     args = parser.parse_args()
-    available = [name for name in TABLES if name != "bf16" or args.device == "cpu"]
-    if not set(args.tables or []) <= set(available):
-        parser.error("the table bf16 needs --device cpu")
+    available = [name for name in TABLES if ONLY_ON.get(name, args.device) == args.device]
+    for name in set(args.tables or []) - set(available):
+        parser.error(f"the table {name} needs --device {ONLY_ON[name]}")
 
     args.results.mkdir(parents=True, exist_ok=True)
     if not args.resume:

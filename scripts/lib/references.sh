@@ -22,6 +22,7 @@ install_references() {
   install_python_packages tests/requirements.txt
   install_python_packages bench/python/requirements-pytorch.txt
   install_python_packages tests/requirements-references.txt
+  install_python_packages bench/python/requirements-llama-cpp.txt
   install_apart cutlass nvidia-cutlass==4.2.0.0
   install_apart disassembler nvidia-cuda-cuobjdump==13.5.76 nvidia-cuda-nvdisasm==13.5.76
   install_trace_readers
