@@ -41,12 +41,27 @@ class FixedCache:
         return self.tensors[2 * layer], self.tensors[2 * layer + 1]
 
 
+def cache_shape(config: Any, sequences: int, slots: int) -> tuple[int, ...]:
+    heads = config.num_attention_heads
+    head_size = getattr(config, "head_dim", None) or config.hidden_size // heads
+    return sequences, getattr(config, "num_key_value_heads", None) or heads, slots, head_size
+
+
+def sliding_window(config: Any) -> int | None:
+    """Mistral's is on every layer, and Qwen's on those that layer_types names."""
+    has_such_layers = config.model_type.startswith("qwen") and "sliding_attention" in (
+        getattr(config, "layer_types", None) or ()
+    )
+    return config.sliding_window if config.model_type == "mistral" or has_such_layers else None
+
+
 class Step(nn.Module):  # type: ignore[misc]
     """One pass. It returns the logits, and then the arguments of the next pass."""
 
     def __init__(self, model: Any, visible: Tensor) -> None:
         super().__init__()
         self.model, self.options = model, last_logits_only(model)
+        self.window, self.slides_everywhere = sliding_window(model.config), model.config.model_type == "mistral"
         self.lowest: float = torch.finfo(model.dtype).min
         self.register_buffer("all_slots", torch.arange(visible.shape[1], device=visible.device))
         padding = torch.zeros_like(visible, dtype=model.dtype).masked_fill(visible == 0, self.lowest)
@@ -62,6 +77,9 @@ class Step(nn.Module):  # type: ignore[misc]
         mask = self.padding.masked_fill(self.all_slots > slots[:, None], self.lowest)
         if ids.shape[1] > 1:  # Padding sees itself, since some kernels make NaN of a row that sees nothing.
             mask = mask.masked_fill(self.all_slots == slots[:, None], 0)
+        if self.window:  # transformers adds no window to a mask that it is given whole.
+            sliding = mask.masked_fill(self.all_slots <= slots[:, None] - self.window, self.lowest)
+            mask = sliding if self.slides_everywhere else {"full_attention": mask, "sliding_attention": sliding}
         return self.model(
             input_ids=ids, position_ids=positions, attention_mask=mask, past_key_values=cache, **self.options
         ).logits
@@ -96,9 +114,8 @@ class Decoding:
         appends = has_tuples_for_a_cache(model)
         spare = 0 if appends else -(length + new_tokens - 1) % 8  # Else attention pads the mask anew in every layer.
         visible = torch.cat([mask, mask.new_ones(sequences, new_tokens - 1 + spare)], 1)
-        heads = config.num_attention_heads
-        cache_shape = (sequences, heads, visible.shape[1], config.hidden_size // heads)
-        cache = [ids.new_zeros(cache_shape, dtype=model.dtype) for _ in range(2 * config.num_hidden_layers)]
+        shape = cache_shape(config, sequences, visible.shape[1])
+        cache = [ids.new_zeros(shape, dtype=model.dtype) for _ in range(2 * config.num_hidden_layers)]
         for tensor in cache:  # Else torch.compile makes no CUDA graph of a module that writes to it.
             torch._dynamo.mark_static_address(tensor)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from safetensors.torch import load_file
 from torch import nn
-from train_mnist import Net
 
+from .old_configs import readable_config
 from .sentence import add_sentence_modules
 from .setting import TYPES, CannotRun, Setting
 from .versions import dtype_keyword
@@ -28,10 +28,13 @@ def import_classes(model_type: str) -> None:
     if model_type != "mnist":
         import transformers
 
-        transformers.MODEL_MAPPING[transformers.CONFIG_MAPPING[model_type]]
+        if model_type in transformers.CONFIG_MAPPING:  # Else loading says which release it needs.
+            transformers.MODEL_MAPPING[transformers.CONFIG_MAPPING[model_type]]
 
 
 def load_mnist_net(weights: Path) -> tuple[Any, list[str]]:
+    from train_mnist import Net  # It is among the examples, which a benchmark script does not have on its path.
+
     net, file = Net(), weights / "model.safetensors" if weights.is_dir() else weights
     missing = net.load_state_dict(load_file(file), strict=False).missing_keys
     return net, [name for name in missing if not name.endswith("num_batches_tracked")]
@@ -42,7 +45,8 @@ def load_transformer(request: dict[str, Any], setting: Setting, attention: str |
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    config = transformers.AutoConfig.for_model(**request["config"] | {"use_cache": False, "return_dict": True})
+    keys = readable_config(request["config"]) | {"use_cache": False, "return_dict": True}
+    config = transformers.AutoConfig.for_model(**keys)
     config.output_attentions = config.output_hidden_states = False
     if request["head"] == "question-answering":
         config.num_labels = 2
@@ -65,6 +69,15 @@ def load_transformer(request: dict[str, Any], setting: Setting, attention: str |
     return model, missing
 
 
+def place(model: Any, setting: Setting) -> None:
+    """Rotary frequencies stay in fp32, as from_pretrained leaves them. Rounding them spoils far positions."""
+    frequencies = {name: buffer for name, buffer in model.named_buffers() if name.endswith("inv_freq")}
+    model.to(setting.device, TYPES[setting.dtype])
+    for name, buffer in frequencies.items():
+        module, _, attribute = name.rpartition(".")
+        setattr(model.get_submodule(module), attribute, buffer.to(setting.device))
+
+
 def load_model(request: dict[str, Any], setting: Setting, attention: str | None, prompt_length: int = 0) -> Any:
     if request["config"]["model_type"] == "mnist":
         model, missing = load_mnist_net(Path(request["weights"]))
@@ -79,7 +92,8 @@ def load_model(request: dict[str, Any], setting: Setting, attention: str | None,
     if missing:
         raise CannotRun(f"not comparable: PyTorch found no {min(missing)} among the weights.")
 
-    model.to(setting.device, TYPES[setting.dtype]).train(request["dropout"])
+    place(model, setting)
+    model.train(request["dropout"])
     for module in model.modules():
         if isinstance(module, nn.BatchNorm2d):  # floorline's always use their running statistics.
             module.eval()

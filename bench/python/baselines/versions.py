@@ -29,12 +29,14 @@ def dtype_keyword() -> str:
     return "torch_dtype" if is_before("transformers", 4, 56) else "dtype"
 
 
-def has_tuples_for_a_cache(gpt2: Any) -> bool:
-    return "layer_past" in inspect.signature(gpt2.transformer.h[0].forward).parameters
+def has_tuples_for_a_cache(model: Any) -> bool:
+    is_gpt2 = model.config.model_type == "gpt2"
+    return is_gpt2 and "layer_past" in inspect.signature(model.transformer.h[0].forward).parameters
 
 
-def last_logits_only(gpt2: Any) -> dict[str, int]:
-    return {"logits_to_keep": 1} if "logits_to_keep" in inspect.signature(gpt2.forward).parameters else {}
+def last_logits_only(model: Any) -> dict[str, int]:
+    parameters = inspect.signature(model.forward).parameters
+    return {name: 1 for name in ("logits_to_keep", "num_logits_to_keep") if name in parameters}
 
 
 def can_freeze(compile_mode: str) -> bool:
