@@ -34,6 +34,17 @@ __device__ __forceinline__ BlockWork work_of_block(const Attention& op, int quer
   return {op.first_key(sequence), end, first_query, end_of_keys, head, head * op.head_size(), op.head_size()};
 }
 
+// The same work, with the column at which its head starts in k and v. Most models can skip the divisions.
+__device__ __forceinline__ BlockWork in_keys(const Attention& op, BlockWork work) {
+  if (op.k.width != op.q.width) work.column = op.kv_column(work.head);
+  return work;
+}
+
+// The first key in a query's window.
+__device__ __forceinline__ int first_key_of(const Attention& op, const BlockWork& work, int query) {
+  return work.begin + op.window_start(query - work.begin);
+}
+
 __device__ __forceinline__ bool is_visible(const Attention& op, const BlockWork& work, int key) {
   return key < work.end_of_keys && op.visible.index(key) != 0;
 }

@@ -15,8 +15,9 @@ namespace {
 
 constexpr int kLargestHead = 128;
 
-template <int kDown, int kAcross, int kKeysOfWarp>
+template <int kDown, int kAcross, int kKeysOfWarp, bool kWindow = false>
 struct Warps {
+  static constexpr bool kTakesWindow = kWindow;
   static constexpr int kKeyWarps = kAcross, kWarpKeys = kKeysOfWarp;
   static constexpr int kThreads = kDown * kAcross * kWarpSize;
   static constexpr int kQueries = kDown * kWarpQueries, kKeys = kAcross * kWarpKeys;
@@ -26,6 +27,7 @@ using FewKeys = Warps<1, 1, 32>;
 using FewQueries = Warps<1, 4, 32>;  // One sequence of 128 tokens makes 96 blocks of BERT's, each with a single tile.
 using Square = Warps<4, 1, 64>;
 using ManyQueries = Warps<8, 1, 64>;  // Reads k and v half as often.
+using SquareInWindow = Warps<4, 1, 64, true>;
 
 template <typename T, int kHead, typename Block>
 struct Tiles {
@@ -72,7 +74,7 @@ __device__ __forceinline__ void combine_warps(float (&partials)[kWarps][kHead / 
 template <typename T, int kHead, typename Block>
 __global__ void __launch_bounds__(Block::kThreads) attention_tensor_core(Attention op, Overlap overlap) {
   constexpr int kWarpKeys = Block::kWarpKeys;
-  const BlockWork work = work_of_block(op, Block::kQueries);
+  const BlockWork work = work_of_block(op, Block::kQueries), kv_work = in_keys(op, work);
   wait_for_earlier_kernel(overlap);
   if (work.first_query >= work.end) return;
 
@@ -81,14 +83,15 @@ __global__ void __launch_bounds__(Block::kThreads) attention_tensor_core(Attenti
   const auto start_keys = [&](int stage, int first_key) {
     if (first_key < work.end_of_keys) {
       for_each_pack<Block::kKeys, Block::kThreads, kHead>(tiles.stages[stage].k, op.k, first_key, work.end_of_keys,
-                                                          work, copy);
+                                                          kv_work, copy);
       for_each_pack<Block::kKeys, Block::kThreads, kHead>(tiles.stages[stage].v, op.v, first_key, work.end_of_keys,
-                                                          work, copy);
+                                                          kv_work, copy);
     }
     commit_copies();  // Even of nothing, so that the tile in use is always the last group but one.
   };
   for_each_pack<Block::kQueries, Block::kThreads, kHead>(tiles.q, op.q, work.first_query, work.end, work, copy);
-  start_keys(0, work.begin);
+  const int first_tile = WarpAttention<kHead, Block::kTakesWindow>::first_tile(op, work);
+  start_keys(0, first_tile);
 
   const int warp_row = threadIdx.x / kWarpSize / Block::kKeyWarps * kWarpQueries;
   const int warp_key = threadIdx.x / kWarpSize % Block::kKeyWarps * kWarpKeys;
@@ -96,9 +99,9 @@ __global__ void __launch_bounds__(Block::kThreads) attention_tensor_core(Attenti
   const bool has_queries = first_query < work.end;  // If not, the warp only helps to copy.
   const int last_common_key = last_key_of(op, work, first_query);
   Row<T, kHead>* queries = tiles.q + warp_row;
-  WarpAttention<kHead> attention(op.scale);
+  WarpAttention<kHead, Block::kTakesWindow> attention(op.scale);
 
-  for (int tile = work.begin, stage = 0; tile < work.end_of_keys; tile += Block::kKeys, stage ^= 1) {
+  for (int tile = first_tile, stage = 0; tile < work.end_of_keys; tile += Block::kKeys, stage ^= 1) {
     start_keys(stage ^ 1, tile + Block::kKeys);
     const int first_key = tile + warp_key;
     const Visibility<kWarpKeys> visibility(op, work, first_key);
@@ -149,12 +152,14 @@ Support supports_attention_tensor_core(const Attention& op, const DeviceInfo& de
 }
 
 int attention_tensor_core_candidates(const Attention& op, const DeviceInfo&) {
+  if (op.window > 0) return 1;
   return op.head_size() > 32 && op.head_size() <= 64 && op.most_keys() > FewKeys::kKeys ? kForHeadsOf64.size() : 1;
 }
 
 void launch_attention_tensor_core(const Attention& op, const LaunchContext& context) {
+  if (op.head_size() > 64) return launch_with<kLargestHead, SquareInWindow>(op, context);
+  if (op.window > 0) return launch_with<64, SquareInWindow>(op, context);
   if (op.head_size() <= 32) return launch_with<32, Square>(op, context);
-  if (op.head_size() > 64) return launch_with<kLargestHead, Square>(op, context);
   if (op.most_keys() <= FewKeys::kKeys) return launch_with<64, FewKeys>(op, context);
   const int rounds = attention_grid(op, Square::kQueries).x / context.device.multiprocessors;
   const int guess = rounds == 0 ? 0 : rounds < 4 || op.longest <= Square::kQueries ? 1 : 2;

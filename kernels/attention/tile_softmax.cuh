@@ -47,13 +47,32 @@ struct Visibility {
   }
 };
 
-template <int kHead>
+// Hides the first `passed` keys from this lane's upper query, and 8 more from its lower one.
+template <int kKeys>
+__device__ __forceinline__ void hide_before_window(Accumulators<kKeys>& scores, int passed) {
+  if (passed + 8 <= 0) return;
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    const int first = passed + 8 * half - first_column_of_lane();
+    scores.for_each(half, [&](float& value, int key) { value = key >= first ? value : kHidden; });
+  }
+}
+
+// Without kTakesWindow, the op must have none.
+template <int kHead, bool kTakesWindow>
 struct WarpAttention {
   RunningSoftmax softmax[2];  // Of this lane's upper and lower query.
   Accumulators<kHead> output;
 
   __device__ __forceinline__ explicit WarpAttention(float scale)
       : softmax{RunningSoftmax::scaled_by(scale), RunningSoftmax::scaled_by(scale)} {}
+
+  // Where a block's tiles start: before that no key is in a window. It is a whole number of warps' queries into the
+  // sequence, so that no tile starts among a warp's own.
+  static __device__ __forceinline__ int first_tile(const Attention& op, const BlockWork& work) {
+    if constexpr (!kTakesWindow) return work.begin;
+    return work.begin + op.window_start(work.first_query - work.begin) / kWarpQueries * kWarpQueries;
+  }
 
   // Turns the scores of the keys from `first_key` on into weights, and scales down the output so far where a query has
   // met a new largest score.
@@ -62,6 +81,7 @@ struct WarpAttention {
                                         const Attention& op, const BlockWork& work, int first_query, int first_key) {
     const int query = first_query + lane() / kLanesPerQuery;
     visibility.hide(scores, op.causal ? query + 1 - first_key : kKeys);
+    if (kTakesWindow && op.window > 0) hide_before_window(scores, query + 1 - first_key - op.window);
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       float largest[2] = {kHidden, kHidden};  // Two chains are half as long.

@@ -30,30 +30,33 @@ __global__ void attention_tiled(Attention op) {
   if (work.first_query >= work.end) return;
 
   Tiles<kHead>& tiles = *dynamic_shared<Tiles<kHead>>();
-  const auto load = [&](auto& tile, const Operand& matrix, int first_token, int end) {
-    tile.template load<T>(matrix, first_token, work.column, end - first_token, work.head_size);
+  const auto load = [&](auto& tile, const Operand& matrix, int first_token, int end, int column) {
+    tile.template load<T>(matrix, first_token, column, end - first_token, work.head_size);
   };
-  load(tiles.q, op.q, work.first_query, work.end);
+  load(tiles.q, op.q, work.first_query, work.end, work.column);
+  const int kv_column = in_keys(op, work).column;
 
   constexpr int kPatches = kHead / kProductColumns;
   Patch output[kPatches] = {};
   RunningSoftmax softmax[kPatchSize];
-  for (int first_key = work.begin; first_key < work.end_of_keys; first_key += kKeys) {
+  for (int first_key = first_key_of(op, work, work.first_query); first_key < work.end_of_keys; first_key += kKeys) {
     bool visible[kPatchSize];
     for (int j = 0; j < kPatchSize; ++j) visible[j] = is_visible(op, work, first_key + patch_column(j));
-    load(tiles.k_then_v, op.k, first_key, work.end_of_keys);
+    load(tiles.k_then_v, op.k, first_key, work.end_of_keys, kv_column);
     __syncthreads();
     Patch scores = {};
     add_product(scores, tiles.q, tiles.k_then_v, work.head_size);
     __syncthreads();
 
-    load(tiles.k_then_v, op.v, first_key, work.end_of_keys);
+    load(tiles.k_then_v, op.v, first_key, work.end_of_keys, kv_column);
 #pragma unroll
     for (int i = 0; i < kPatchSize; ++i) {
       const int query = work.first_query + patch_row(i), last_column = last_key_of(op, work, query) - first_key;
+      const int first_column = first_key_of(op, work, query) - first_key;
       float largest = kHidden;
       for (int j = 0; j < kPatchSize; ++j) {
-        scores[i][j] = visible[j] && patch_column(j) <= last_column ? scores[i][j] * op.scale : kHidden;
+        const bool is_in_reach = patch_column(j) >= first_column && patch_column(j) <= last_column;
+        scores[i][j] = visible[j] && is_in_reach ? scores[i][j] * op.scale : kHidden;
         largest = fmaxf(largest, scores[i][j]);
       }
       const float rescale = softmax[i].raise_to(max_over<kThreadsAcross>(largest));

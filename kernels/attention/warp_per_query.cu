@@ -12,11 +12,11 @@ namespace floorline::cuda {
 namespace {
 
 template <typename T>
-__device__ float score_of(const Attention& op, const BlockWork& work, int key) {
+__device__ float score_of(const Attention& op, const BlockWork& work, int kv_column, int key) {
   if (!is_visible(op, work, key)) return kHidden;
   float sum = 0;
-  for (int column = work.column; column < work.column + work.head_size; ++column)
-    sum += load_element<T>(op.q, work.first_query, column) * load_element<T>(op.k, key, column);
+  for (int c = 0; c < work.head_size; ++c)
+    sum += load_element<T>(op.q, work.first_query, work.column + c) * load_element<T>(op.k, key, kv_column + c);
   return sum * op.scale;
 }
 
@@ -27,12 +27,12 @@ __global__ void attention_warp_per_query(Attention op) {
 
   FL_SHARED(float[kWarpSize], weights);
   float* output = dynamic_shared<float>();  // [head_size], of which a lane touches only its own columns.
-  const int lane = threadIdx.x;
+  const int lane = threadIdx.x, kv_column = op.kv_column(work.head);
   for (int c = lane; c < work.head_size; c += kWarpSize) output[c] = 0;
 
   RunningSoftmax softmax;
-  for (int first_key = work.begin; first_key < work.end_of_keys; first_key += kWarpSize) {
-    const float score = score_of<T>(op, work, first_key + lane);
+  for (int first_key = first_key_of(op, work, work.first_query); first_key < work.end_of_keys; first_key += kWarpSize) {
+    const float score = score_of<T>(op, work, kv_column, first_key + lane);
     const float rescale = softmax.raise_to(max_over<kWarpSize>(score));
     weights[lane] = softmax.add(score) * noise_factor(op, work, work.first_query, first_key + lane);
     __syncwarp();
@@ -40,7 +40,7 @@ __global__ void attention_warp_per_query(Attention op) {
     const int keys = min(kWarpSize, work.end_of_keys - first_key);
     for (int c = lane; c < work.head_size; c += kWarpSize) {
       float sum = output[c] * rescale;
-      for (int k = 0; k < keys; ++k) sum += weights[k] * load_element<T>(op.v, first_key + k, work.column + c);
+      for (int k = 0; k < keys; ++k) sum += weights[k] * load_element<T>(op.v, first_key + k, kv_column + c);
       output[c] = sum;
     }
     __syncwarp();

@@ -2,8 +2,8 @@
 // Mapping:  a block is one warpgroup with 64 queries. It passes over the keys a tile at a time, with the next on its
 //           way to shared memory. wgmma reads q, k and v from there, and the weights from the registers in which the
 //           scores came out. A multiprocessor holds several blocks, and one's softmax overlaps another's products.
-// Layout:   fp16 or bf16, with every head on 16 bytes. A head is filled out with zeros to 64 columns. The copies are
-//           cp.async's, since TMA could not put zeros past the end of a sequence.
+// Layout:   fp16 or bf16, with every head on 16 bytes. A head is filled out with zeros to one or two slabs of 64
+//           columns. The copies are cp.async's, since TMA could not put zeros past the end of a sequence.
 // Numerics: scores, softmax and sums are fp32. The weights are rounded to 16 bits for the second product.
 
 #include "kernels/cuda/wgmma.cuh"
@@ -16,19 +16,21 @@
 namespace floorline::cuda {
 namespace {
 
-constexpr int kHead = kSlabColumns;
+constexpr int kLargestHead = 2 * kSlabColumns;
 constexpr int kQueries = kWgmmaRows;
 
-template <int kKeysOfTile, int kBlocks>
+template <int kKeysOfTile, int kBlocks, int kHeadSize = kSlabColumns>
 struct KeyTile {
   static constexpr int kKeys = kKeysOfTile, kBlocksAtOnce = kBlocks;
+  static constexpr int kHead = kHeadSize, kSlabs = kHead / kSlabColumns;
+  static constexpr bool kTakesWindow = kSlabs > 1;  // Narrow heads have no registers to spare.
 };
 
 template <typename T, typename Block>
 struct Slabs {
-  Slab<T, kQueries> q;
+  Slab<T, kQueries> q[Block::kSlabs];
   struct {
-    Slab<T, Block::kKeys> k, v;
+    Slab<T, Block::kKeys> k[Block::kSlabs], v[Block::kSlabs];
   } stages[2];
 };
 
@@ -37,19 +39,30 @@ __device__ __forceinline__ auto& registers_of(Accumulators<kColumns>& accumulato
   return reinterpret_cast<float(&)[kColumns / 2]>(accumulators.at);
 }
 
-template <typename T, int kKeys>
+template <int kHead>
+__device__ __forceinline__ auto& registers_of(Accumulators<kHead>& output, int slab) {
+  return reinterpret_cast<float(&)[kSlabColumns / 2]>(output.at[slab * kSlabColumns / 8]);
+}
+
+// From a head's first column to another, in slabs of kRows.
+template <typename T, int kRows>
+constexpr uint32_t bytes_to(int column) {
+  return column / kSlabColumns * sizeof(Slab<T, kRows>) + column % kSlabColumns * sizeof(T);
+}
+
+template <int kHead, typename T, int kKeys>
 __device__ __forceinline__ void score(Accumulators<kKeys>& scores, const T* q, const T* k) {
   const uint64_t a = describe_factor(shared_address(q)), b = describe_factor(shared_address(k));
   fence_accumulators(registers_of(scores));
 #pragma unroll
   for (int column = 0; column < kHead; column += kWgmmaDepth)
-    wgmma_64xNx16<T>(registers_of(scores), moved_by(a, sizeof(T) * column), moved_by(b, sizeof(T) * column),
-                     column > 0);
+    wgmma_64xNx16<T>(registers_of(scores), moved_by(a, bytes_to<T, kQueries>(column)),
+                     moved_by(b, bytes_to<T, kKeys>(column)), column > 0);
   commit_products();
   wait_for_products<0>(registers_of(scores));
 }
 
-template <typename T, int kKeys>
+template <typename T, int kHead, int kKeys>
 __device__ __forceinline__ void add_values(Accumulators<kHead>& output, const Accumulators<kKeys>& weights,
                                            const T* v) {
   uint32_t a[kKeys / kWgmmaDepth][4];
@@ -57,40 +70,52 @@ __device__ __forceinline__ void add_values(Accumulators<kHead>& output, const Ac
   for (int i = 0; i < kKeys / 4; ++i)
     a[i / 4][i % 4] = narrow_pair<T>(weights.at[i / 2][i % 2 * 2], weights.at[i / 2][i % 2 * 2 + 1]);
   const uint64_t b = describe_factor(shared_address(v));
-  fence_accumulators(registers_of(output));
+  constexpr int kSlabs = kHead / kSlabColumns;
 #pragma unroll
-  for (int key = 0; key < kKeys; key += kWgmmaDepth)
-    wgmma_64x64x16_from_registers<T>(registers_of(output), a[key / kWgmmaDepth], moved_by(b, sizeof(T[kHead]) * key));
+  for (int slab = 0; slab < kSlabs; ++slab) fence_accumulators(registers_of(output, slab));
+#pragma unroll
+  for (int key = 0; key < kKeys; key += kWgmmaDepth) {
+#pragma unroll
+    for (int slab = 0; slab < kSlabs; ++slab)
+      wgmma_64x64x16_from_registers<T>(registers_of(output, slab), a[key / kWgmmaDepth],
+                                       moved_by(b, sizeof(T[kSlabColumns]) * (slab * kKeys + key)));
+  }
   commit_products();
-  wait_for_products<0>(registers_of(output));
+#pragma unroll
+  for (int slab = 0; slab < kSlabs; ++slab) wait_for_products<0>(registers_of(output, slab));
 }
 
 template <typename T, typename Block>
 __global__ void __launch_bounds__(kWarpgroupSize, Block::kBlocksAtOnce) attention_wgmma(Attention op, Overlap overlap) {
+  constexpr int kHead = Block::kHead;
   const BlockWork work = work_of_block(op, kQueries);
+  const int kv_column = in_keys(op, work).column;
   wait_for_earlier_kernel(overlap);
   if (work.first_query >= work.end) return;
 
   auto& slabs = shared_aligned_for_swizzle<Slabs<T, Block>>();
-  const auto start_copy = [&](auto& slab, Operand matrix, int first_token, int end) {
+  const auto start_copy = [&](auto& head, Operand matrix, int first_token, int end, int column) {
     matrix.rows = end;
-    matrix.width = work.column + work.head_size;
-    slab.template start_copy<kWarpgroupSize>(matrix, first_token, work.column);
+    matrix.width = column + work.head_size;
+#pragma unroll
+    for (int slab = 0; slab < Block::kSlabs; ++slab)
+      head[slab].template start_copy<kWarpgroupSize>(matrix, first_token, column + slab * kSlabColumns);
   };
   const auto start_keys = [&](int stage, int first_key) {
     if (first_key < work.end_of_keys) {
-      start_copy(slabs.stages[stage].k, op.k, first_key, work.end_of_keys);
-      start_copy(slabs.stages[stage].v, op.v, first_key, work.end_of_keys);
+      start_copy(slabs.stages[stage].k, op.k, first_key, work.end_of_keys, kv_column);
+      start_copy(slabs.stages[stage].v, op.v, first_key, work.end_of_keys, kv_column);
     }
     commit_copies();  // Even of nothing, so that the tile in use is always the last group but one.
   };
-  start_copy(slabs.q, op.q, work.first_query, work.end);
-  start_keys(0, work.begin);
+  start_copy(slabs.q, op.q, work.first_query, work.end, work.column);
+  const int first_tile = WarpAttention<kHead, Block::kTakesWindow>::first_tile(op, work);
+  start_keys(0, first_tile);
 
   const int warp_row = threadIdx.x / kWarpSize * kWarpQueries;
-  WarpAttention<kHead> attention(op.scale);
+  WarpAttention<kHead, Block::kTakesWindow> attention(op.scale);
 
-  for (int tile = work.begin, stage = 0; tile < work.end_of_keys; tile += Block::kKeys, stage ^= 1) {
+  for (int tile = first_tile, stage = 0; tile < work.end_of_keys; tile += Block::kKeys, stage ^= 1) {
     start_keys(stage ^ 1, tile + Block::kKeys);
     const Visibility<Block::kKeys> visibility(op, work, tile);
     wait_for_copies<1>();
@@ -98,14 +123,18 @@ __global__ void __launch_bounds__(kWarpgroupSize, Block::kBlocksAtOnce) attentio
     __syncthreads();
 
     Accumulators<Block::kKeys> scores;
-    score(scores, slabs.q.at(0, 0), slabs.stages[stage].k.at(0, 0));
+    score<kHead>(scores, slabs.q[0].at(0, 0), slabs.stages[stage].k[0].at(0, 0));
     attention.weigh(scores, visibility, op, work, work.first_query + warp_row, tile);
-    add_values(attention.output, scores, slabs.stages[stage].v.at(0, 0));
+    add_values(attention.output, scores, slabs.stages[stage].v[0].at(0, 0));
     if (tile + 2 * Block::kKeys < work.end_of_keys) __syncthreads();  // The next round copies over this stage.
   }
 
   // The output leaves by way of the warp's own queries, so that a lane stores 16 bytes at once, not 4.
-  attention.finish([&](int row, int pack) { return slabs.q.at(warp_row + row, pack); });
+  const auto in_queries = [&](int row, int pack) {
+    constexpr int kPacksInSlab = kSlabColumns / kPack;
+    return slabs.q[pack / kPacksInSlab].at(row, pack % kPacksInSlab);
+  };
+  attention.finish([&](int row, int pack) { return in_queries(warp_row + row, pack); });
   __syncwarp();
   constexpr int kPacksInRow = kHead / kPack;
   const int pack = lane() % kPacksInRow;
@@ -114,7 +143,7 @@ __global__ void __launch_bounds__(kWarpgroupSize, Block::kBlocksAtOnce) attentio
     const int row = warp_row + step + lane() / kPacksInRow;
     if (work.first_query + row < work.end && pack * kPack < work.head_size)
       store_16_bytes(op.y.row<T>(work.first_query + row) + (work.column + pack * kPack),
-                     load_16_bytes(slabs.q.at(row, pack)));
+                     load_16_bytes(in_queries(row, pack)));
   }
 }
 
@@ -136,15 +165,19 @@ constexpr std::array kLaunchers{launch_with<KeyTile<128, 3>>, launch_with<KeyTil
 }  // namespace
 
 Support supports_attention_wgmma(const Attention& op, const DeviceInfo& device) {
-  if (op.head_size() > kHead || op.head_size() % kPack != 0)
-    return needs("a head size that is a multiple of 8, up to 64");
+  if (op.head_size() > kLargestHead || op.head_size() % kPack != 0)
+    return needs("a head size that is a multiple of 8, up to 128");
+  if (op.window > 0 && op.head_size() <= kSlabColumns) return needs("a head size over 64, or no sliding window");
   if (op.most_keys() <= 32) return needs("more than 32 keys");
   return has_wgmma(op.y.dtype, device);
 }
 
-int attention_wgmma_candidates(const Attention&, const DeviceInfo&) { return kLaunchers.size(); }
+int attention_wgmma_candidates(const Attention& op, const DeviceInfo&) {
+  return op.head_size() > kSlabColumns ? 1 : kLaunchers.size();
+}
 
 void launch_attention_wgmma(const Attention& op, const LaunchContext& context) {
+  if (op.head_size() > kSlabColumns) return launch_with<KeyTile<64, 2, kLargestHead>>(op, context);
   const bool is_one_wave = attention_grid(op, kQueries).x <= 3U * context.device.multiprocessors;
   const int guess = is_one_wave && op.most_keys() > 64 ? 0 : 1;
   kLaunchers[(guess + context.candidate) % kLaunchers.size()](op, context);

@@ -77,7 +77,7 @@ def test_the_wgmma_gemm_copies_by_tma_and_waits_once_a_step(kernels):
 
 def test_wgmma_attention_waits_once_for_each_of_its_two_gemms(kernels):
     for key, code in instances(kernels, "attention_wgmma", 90):
-        assert runs_of_products(code) in ([4, 4], [4, 8]), key
+        assert runs_of_products(code) in ([4, 4], [4, 8], [8, 8]), key
         assert count(code, r"FENCE\.VIEW\.ASYNC") == 1, key
 
 
