@@ -47,6 +47,15 @@ struct Column {
   float output = 0;
 
   __device__ float normalized() const { return output / softmax.total; }
+
+  template <int kHead>
+  __device__ __forceinline__ void store(Partial<kHead>& partial, unsigned column) const {
+    if (column < kHead) partial.output[column] = output;
+    if (column == 0) {
+      partial.largest = softmax.largest;
+      partial.total = softmax.total;
+    }
+  }
 };
 
 // Sums up to kMost partials, in their order. No load is behind a branch, so all are in flight at once.

@@ -30,6 +30,7 @@ Support supports_cached_attention_split_keys(const CachedAttention& op, const De
 }
 
 void launch_cached_attention_split_keys(const CachedAttention& op, const LaunchContext& context) {
+  if (takes_group_kernels(op)) return launch_cached_attention_groups(op, context, 1);
   const LaunchShape shape{.grid = dim3(op.all_heads()), .block = dim3(key_sweep::kThreads)};
   key_sweep::with_head(op, [&]<typename T, int kHead, bool kHasOwners>() {
     launch_dependent(cached_attention_split_keys<T, kHead, kHasOwners>, shape, context, op);

@@ -1,6 +1,7 @@
 // Appends k and v to the cache, then y = softmax(scale * q · keysᵀ) · values, for any head size and alignment
-// Mapping:  a block has one head of one sequence. First a thread scores a key, into the workspace, and then it adds up
-//           a column of the values.
+// Mapping:  a block has one query head of one sequence. First a thread scores a key, into the workspace, and then it
+//           adds up a column of the values. A group's first block appends, so the others take the new token from k and
+//           v.
 // Numerics: fp32 throughout.
 
 #include "kernels/cached_attention/cuda_variants.h"
@@ -12,48 +13,81 @@ namespace {
 
 constexpr int kThreadsPerQuery = 128;
 
+// Element c of the head that starts at column `first`, after the rotation if there is one.
+template <typename T>
+__device__ float turned_element(const Rotary& turn, int token, int first, int c) {
+  if (!turn.cos_sin) return load_element<T>(turn.x, token, first + c);
+  const int size = turn.head_size(), half = size / 2, i = c % half;
+  float a = load_element<T>(turn.x, token, first + i), b = load_element<T>(turn.x, token, first + half + i);
+  if (turn.gamma) {
+    float squares = 0;
+#pragma unroll 1
+    for (int column = first; column < first + size; ++column) {
+      const float x = load_element<T>(turn.x, token, column);
+      squares += x * x;
+    }
+    const float scale = rsqrtf(squares / size + turn.epsilon);
+    a *= scale * load_element<T>(turn.gamma, 0, i);
+    b *= scale * load_element<T>(turn.gamma, 0, half + i);
+  }
+  const float cosine = turn.cos_sin.row<float>(token)[i], sine = turn.cos_sin.row<float>(token)[half + i];
+  return c < half ? a * cosine - b * sine : b * cosine + a * sine;
+}
+
 template <typename T>
 __global__ void cached_attention_stored_scores(CachedAttention op, float* workspace) {
-  const CachedAttention::Head head = op.head(blockIdx.x);
-  float* scores = workspace + int64_t{blockIdx.x} * op.shape.context;
+  const CachedAttention::Head head = op.head(blockIdx.x / op.group());
+  const int size = op.head_size(), member = blockIdx.x % op.group();
+  const int query_column = op.group() * head.column + member * size;
+  const int first_key = op.window_start(head.position);
+  float* scores = workspace + int64_t{blockIdx.x} * op.most_keys();  // From first_key on.
 
-  for (int c = threadIdx.x; op.k && c < op.head_size(); c += kThreadsPerQuery) {
-    op.cache.row<T>(head.first_key + head.position)[c] = op.k.row<T>(head.sequence)[head.column + c];
+  float* query = dynamic_shared<float>();
+  T* new_key = reinterpret_cast<T*>(query + size);
+  for (int c = threadIdx.x; c < size; c += kThreadsPerQuery) {
+    query[c] = turned_element<T>(op.turn_of_q(), head.sequence, query_column, c);
+    if (op.k) new_key[c] = static_cast<T>(turned_element<T>(op.turn_of_k(), head.sequence, head.column, c));
+    if (!op.k || member > 0) continue;
+    op.cache.row<T>(head.first_key + head.position)[c] = new_key[c];
     op.cache.row<T>(head.first_value + head.position)[c] = op.v.row<T>(head.sequence)[head.column + c];
   }
   __syncthreads();
 
+  const auto is_new = [&](int key) { return op.k && key == head.position; };
   RunningSoftmax softmax;
-  for (int key = threadIdx.x; key <= head.position; key += kThreadsPerQuery) {
+  for (int key = first_key + threadIdx.x; key <= head.position; key += kThreadsPerQuery) {
+    const T* row = is_new(key) ? new_key : op.cache.row<T>(head.first_key + op.rows_to(head.sequence, key));
     float sum = 0;
-    for (int c = 0; c < op.head_size(); ++c)
-      sum += load_element<T>(op.q, head.sequence, head.column + c) *
-             load_element<T>(op.cache, head.first_key + op.rows_to(head.sequence, key), c);
-    scores[key] = sum * op.scale;
-    softmax.raise_to(scores[key]);
-    softmax.add(scores[key]);
+    for (int c = 0; c < size; ++c) sum += query[c] * static_cast<float>(row[c]);
+    const float score = scores[key - first_key] = sum * op.scale;
+    softmax.raise_to(score);
+    softmax.add(score);
   }
   softmax.combine_over<kThreadsPerQuery>();
   __syncthreads();
 
-  for (int c = threadIdx.x; c < op.head_size(); c += kThreadsPerQuery) {
+  for (int c = threadIdx.x; c < size; c += kThreadsPerQuery) {
     float sum = 0;
-    for (int key = 0; key <= head.position; ++key)
-      sum +=
-          softmax.weight(scores[key]) * load_element<T>(op.cache, head.first_value + op.rows_to(head.sequence, key), c);
-    store_element<T>(op.y, head.sequence, head.column + c, sum / softmax.total);
+    for (int key = first_key; key <= head.position; ++key) {
+      const T* row = is_new(key) ? op.v.row<T>(head.sequence) + head.column
+                                 : op.cache.row<T>(head.first_value + op.rows_to(head.sequence, key));
+      sum += softmax.weight(scores[key - first_key]) * static_cast<float>(row[c]);
+    }
+    store_element<T>(op.y, head.sequence, query_column + c, sum / softmax.total);
   }
 }
 
 }  // namespace
 
 size_t cached_attention_stored_scores_workspace_bytes(const CachedAttention& op, const DeviceInfo&) {
-  return sizeof(float) * op.all_heads() * op.shape.context;
+  return sizeof(float) * op.all_heads() * op.group() * op.most_keys();
 }
 
 void launch_cached_attention_stored_scores(const CachedAttention& op, const LaunchContext& context) {
-  const LaunchShape shape{.grid = dim3(op.all_heads()), .block = dim3(kThreadsPerQuery)};
   with_type(op.y.dtype, [&]<typename T>() {
+    const LaunchShape shape{.grid = dim3(op.all_heads() * op.group()),
+                            .block = dim3(kThreadsPerQuery),
+                            .shared_bytes = (sizeof(float) + sizeof(T)) * op.head_size()};
     launch(cached_attention_stored_scores<T>, shape, context, op, reinterpret_cast<float*>(context.workspace));
   });
 }
