@@ -4,12 +4,10 @@
 #include "kernels/cuda/dispatch.cuh"
 #include "kernels/cuda/mapping.cuh"
 #include "kernels/cuda/reduce.cuh"
-#include "kernels/rotary/rotary.h"
+#include "kernels/rotary/cuda_variants.h"
 
-namespace floorline {
+namespace floorline::cuda {
 namespace {
-
-using namespace cuda;
 
 template <typename T>
 __global__ void rotary_warp_per_head(Rotary op) {
@@ -35,16 +33,11 @@ __global__ void rotary_warp_per_head(Rotary op) {
   }
 }
 
+}  // namespace
+
 void launch_rotary_warp_per_head(const Rotary& op, const LaunchContext& context) {
   const LaunchShape shape = team_per_row<kWarpSize>({.rows = op.y.rows * op.heads()});
   with_type(op.y.dtype, [&]<typename T>() { launch(rotary_warp_per_head<T>, shape, context, op); });
 }
 
-}  // namespace
-
-Variants<Rotary> Rotary::cuda_variants() {
-  static constexpr Variant<Rotary> kTable[] = {{.name = "warp_per_head", .launch = launch_rotary_warp_per_head}};
-  return kTable;
-}
-
-}  // namespace floorline
+}  // namespace floorline::cuda

@@ -21,7 +21,8 @@ TEST_P(DecoderOps, RmsNormLeavesZerosAndTakesSquaresBeyondFp16) {
 TEST_P(DecoderOps, RotaryAngles) { check_shapes(RotaryAngles{}, {"1x2", "9x6", "5x64", "3x136"}); }
 
 TEST_P(DecoderOps, Rotary) {
-  check_shapes(Rotary{}, {"1x1x2", "5x3x6", "5x3x6+norm", "9x3x64", "3x2x128+norm", "2x5x80+norm", "2x1x264"});
+  check_shapes(Rotary{}, {"1x1x2", "5x3x6", "5x3x6+norm", "9x3x64", "3x2x128+norm", "2x5x80+norm", "2x1x264",
+                          "3x9x16+norm", "1x2x256+norm"});
 }
 
 TEST_P(DecoderOps, Multiply) { check_shapes(Multiply{}, {"1x1", "5x77", "9x1536"}); }
