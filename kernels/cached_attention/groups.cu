@@ -17,12 +17,12 @@ namespace group_sweep {
 namespace {
 
 template <typename T, typename Sweep>
-__global__ void __launch_bounds__(kThreads, 1)
+__global__ void __launch_bounds__(kThreads, Sweep::kBlocksAtOnce)
     cached_attention_groups(CachedAttention op, int group, Partial<Sweep::kHead>* of_parts, Overlap overlap) {
   constexpr int kHead = Sweep::kHead;
   const Work work(op, group, overlap);
-  const int warp = threadIdx.x / kWarpSize, part = blockIdx.y, parts = gridDim.y;
-  Sweep sweep(op);
+  const int warp = work.warp, part = blockIdx.y, parts = gridDim.y;
+  Sweep sweep(op, work);
   const int step = kWarps * parts * sweep.tile_keys();
   int key = op.window_start(work.head.position) + (warp * parts + part) * sweep.tile_keys();
   sweep.fetch(op, work, key, step);

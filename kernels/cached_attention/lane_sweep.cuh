@@ -13,26 +13,25 @@ class LaneSweep {
  public:
   static constexpr int kHead = key_sweep::kLargestHead;
   static constexpr int kTilesInFlight = 4;
+  static constexpr int kBlocksAtOnce = 1;
 
-  __device__ __forceinline__ explicit LaneSweep(const CachedAttention& op) {
-    while (lanes_ * kCount < op.head_size()) lanes_ *= 2;
-    team_ = threadIdx.x % kWarpSize / lanes_;
-    column_ = threadIdx.x % lanes_ * kCount;
-  }
+  __device__ __forceinline__ LaneSweep(const CachedAttention& op, const Work& work)
+      : lanes_(lanes_for(op.head_size())),
+        team_(threadIdx.x % kWarpSize / lanes_),
+        column_(threadIdx.x % lanes_ * kCount),
+        cached_keys_(op, work.head.first_key, column_),
+        cached_values_(op, work.head.first_value, column_) {}
 
   __device__ __forceinline__ int tile_keys() const { return kWarpSize / lanes_; }
 
   // Asks for the tiles that start at every `step`-th key from `first_key` on.
   __device__ __forceinline__ void fetch(const CachedAttention& op, const Work& work, int first_key, int step) {
-    int rows[kTilesInFlight];
+    int positions[kTilesInFlight], rows[kTilesInFlight];
 #pragma unroll
-    for (int n = 0; n < kTilesInFlight; ++n) rows[n] = first_key + n * step + team_;
-    work.find_rows(op, rows);
-#pragma unroll
-    for (int n = 0; n < kTilesInFlight; ++n) {
-      keys_[n] = fetch_pack<T>(op, rows[n], false, column_);
-      values_[n] = fetch_pack<T>(op, rows[n], true, column_);
-    }
+    for (int n = 0; n < kTilesInFlight; ++n) positions[n] = first_key + n * step + team_;
+    work.find_rows(op, positions, rows);
+    cached_keys_.template fetch<kHead>(keys_, work, positions, rows);
+    cached_values_.template fetch<kHead>(values_, work, positions, rows);
   }
 
   __device__ __forceinline__ void start(const NewToken<T, kHead>&) {}
@@ -43,8 +42,8 @@ class LaneSweep {
 #pragma unroll
     for (int n = 0; n < kTilesInFlight; ++n) {
       if (!work.is_new(first_key + n * step + team_)) continue;
-      keys_[n] = load_pack(token.key + column_);
-      values_[n] = load_pack(token.value + column_);
+      keys_[n][0] = load_pack(token.key + column_);
+      values_[n][0] = load_pack(token.value + column_);
     }
 #pragma unroll
     for (int member = 0; member < kMostMembers; ++member)
@@ -71,6 +70,12 @@ class LaneSweep {
  private:
   static constexpr int kCount = kPackSize<T>, kFloats = kPackSize<float>;
 
+  static __device__ __forceinline__ int lanes_for(int head_size) {
+    int lanes = 1;
+    while (lanes * kCount < head_size) lanes *= 2;
+    return lanes;
+  }
+
   // Keys more than `reach` past the team's first are hidden.
   __device__ __forceinline__ void attend_for(int member, const float* query, float scale, int reach, int step) {
     float scores[kTilesInFlight] = {};
@@ -79,7 +84,7 @@ class LaneSweep {
       const Pack<float> four = load_pack(query + column_ + first);
 #pragma unroll
       for (int n = 0; n < kTilesInFlight; ++n)
-        for (int i = 0; i < kFloats; ++i) scores[n] += four[i] * keys_[n][first + i];
+        for (int i = 0; i < kFloats; ++i) scores[n] += four[i] * keys_[n][0][first + i];
     }
 #pragma unroll 1
     for (int distance = 1; distance < lanes_; distance *= 2)
@@ -96,7 +101,7 @@ class LaneSweep {
 #pragma unroll
     for (int n = 0; n < kTilesInFlight; ++n) {
       const float weight = softmax_[member].add(scores[n]);
-      for (int i = 0; i < kCount; ++i) output_[member][i] += weight * values_[n][i];
+      for (int i = 0; i < kCount; ++i) output_[member][i] += weight * values_[n][0][i];
     }
   }
 
@@ -109,10 +114,11 @@ class LaneSweep {
     }
   }
 
-  int lanes_ = 1;  // Of a team.
+  int lanes_;  // Of a team.
   int team_;
   int column_;
-  Pack<T> keys_[kTilesInFlight], values_[kTilesInFlight];
+  CacheColumns<T> cached_keys_, cached_values_;
+  Pack<T> keys_[kTilesInFlight][1], values_[kTilesInFlight][1];
   RunningSoftmax softmax_[kMostMembers];
   float output_[kMostMembers][kCount] = {};
 };

@@ -19,25 +19,23 @@ template <typename T, int kHeadBound>
 class MmaSweep {
  public:
   static constexpr int kHead = kHeadBound;
-  static constexpr int kTilesInFlight = 128 / kHead;  // 64 KiB for the block.
+  static constexpr int kTilesInFlight = 128 / kHead;         // 64 KiB for the block.
+  static constexpr int kBlocksAtOnce = kHead == 64 ? 2 : 1;  // Two leave half the registers to a dependent launch.
 
-  __device__ __forceinline__ explicit MmaSweep(const CachedAttention&) {}
+  __device__ __forceinline__ MmaSweep(const CachedAttention& op, const Work& work)
+      : cached_keys_(op, work.head.first_key, 8 * t()), cached_values_(op, work.head.first_value, 8 * g()) {}
 
   __device__ __forceinline__ int tile_keys() const { return 16; }
 
   // Asks for the tiles that start at every `step`-th key from `first_key` on.
   __device__ __forceinline__ void fetch(const CachedAttention& op, const Work& work, int first_key, int step) {
-    int rows[kTilesInFlight * 6];
+    int positions[kKeys + kValues], rows[kKeys + kValues];
 #pragma unroll
-    for (int i = 0; i < kTilesInFlight * 6; ++i)
-      rows[i] = first_key + i / 6 * step + (i % 6 < 4 ? scored_key(i % 6) : held_key(i % 6 - 4));
-    work.find_rows(op, rows);
-    for_each_key([&](Pack<T>& pack, int tile, int i, int column) {
-      pack = fetch_pack<T>(op, rows[6 * tile + 4 + i], false, column);
-    });
-    for_each_value([&](Pack<T>& pack, int tile, int i, int column) {
-      pack = fetch_pack<T>(op, rows[6 * tile + i], true, column);
-    });
+    for (int n = 0; n < kKeys + kValues; ++n)
+      positions[n] = first_key + (n < kKeys ? place_of_key(n, step) : place_of_value(n - kKeys, step));
+    work.find_rows(op, positions, rows);
+    cached_keys_.template fetch<32>(keys_, work, positions, rows);
+    cached_values_.template fetch<64>(values_, work, positions + kKeys, rows + kKeys);
   }
 
   __device__ __forceinline__ void start(const NewToken<T, kHead>& token) {
@@ -55,29 +53,28 @@ class MmaSweep {
   // Takes in those tiles.
   __device__ __forceinline__ void attend(const CachedAttention& op, const Work& work, const NewToken<T, kHead>& token,
                                          int first_key, int step) {
-    for_each_key([&](Pack<T>& pack, int tile, int i, int column) {
-      if (work.is_new(first_key + tile * step + held_key(i))) pack = load_pack(token.key + column);
-    });
-    for_each_value([&](Pack<T>& pack, int tile, int i, int column) {
-      if (work.is_new(first_key + tile * step + scored_key(i))) pack = load_pack(token.value + column);
-    });
+#pragma unroll
+    for (int n = 0; n < kKeys; ++n)
+      if (work.is_new(first_key + place_of_key(n, step))) load_runs<32>(keys_[n], token.key + 8 * t());
+#pragma unroll
+    for (int n = 0; n < kValues; ++n)
+      if (work.is_new(first_key + place_of_value(n, step))) load_runs<64>(values_[n], token.value + 8 * g());
 
-    float products[kTilesInFlight][2][4] = {};  // Rows 8 to 15 have the queries' small terms.
+    float products[kKeys][4] = {};  // The last two are those of the query's small terms.
 #pragma unroll
     for (int run = 0; run < kHead / 16; ++run) {
 #pragma unroll
-      for (int n = 0; n < kTilesInFlight * 2; ++n) {
-        const Pack<T>& key = keys_[n / 2][n % 2][run / 2];
-        mma_16x8x16<T>(products[n / 2][n % 2], queries_[run], word(key, run % 2 * 2), word(key, run % 2 * 2 + 1));
+      for (int n = 0; n < kKeys; ++n) {
+        const Pack<T>& key = keys_[n][run / 2];
+        mma_16x8x16<T>(products[n], queries_[run], word(key, run % 2 * 2), word(key, run % 2 * 2 + 1));
       }
     }
-    float scores[kTilesInFlight][4], largest = kHidden;
+    float scores[kValues], largest = kHidden;
 #pragma unroll
-    for (int n = 0; n < kTilesInFlight * 4; ++n) {
-      const int tile = n / 4, i = n % 4;
-      const float score = (products[tile][i / 2][i % 2] + products[tile][i / 2][2 + i % 2]) * op.scale;
-      scores[tile][i] = first_key + tile * step + scored_key(i) <= work.head.position ? score : kHidden;
-      largest = fmaxf(largest, scores[tile][i]);
+    for (int n = 0; n < kValues; ++n) {
+      const float score = (products[n / 2][n % 2] + products[n / 2][2 + n % 2]) * op.scale;
+      scores[n] = first_key + place_of_value(n, step) <= work.head.position ? score : kHidden;
+      largest = fmaxf(largest, scores[n]);
     }
 
     const float rescale = softmax_.raise_to(max_over<4>(largest));
@@ -85,7 +82,7 @@ class MmaSweep {
 #pragma unroll
     for (int n = 0; n < kHead / 4; ++n) output_[n / 4][n % 4] *= of_member[n % 2];
 #pragma unroll
-    for (int tile = 0; tile < kTilesInFlight; ++tile) add_values(tile, scores[tile]);
+    for (int n = 0; n < kValues; n += 4) add_values(values_ + n, scores + n);
   }
 
   // Into this warp's place in partials[member][warp].
@@ -106,6 +103,8 @@ class MmaSweep {
   }
 
  private:
+  static constexpr int kKeys = 2 * kTilesInFlight, kValues = 4 * kTilesInFlight;  // Of a lane.
+
   // Two values, each as the sum of two terms.
   struct Terms {
     uint32_t large, small;
@@ -118,30 +117,21 @@ class MmaSweep {
 
   static __device__ __forceinline__ int g() { return threadIdx.x % kWarpSize / 4; }
   static __device__ __forceinline__ int t() { return threadIdx.x % 4; }
-  static __device__ __forceinline__ int held_key(int i) { return g() + 8 * i; }
-  static __device__ __forceinline__ int scored_key(int i) { return 2 * t() + i % 2 + i / 2 * 8; }
 
-  // Both call visit(pack, tile, which of the lane's keys, column).
-  template <typename Visit>
-  __device__ __forceinline__ void for_each_key(Visit visit) {
-#pragma unroll
-    for (int n = 0; n < kTilesInFlight * 2; ++n) {
-#pragma unroll
-      for (int run = 0; run < kHead / 32; ++run) visit(keys_[n / 2][n % 2][run], n / 2, n % 2, 32 * run + 8 * t());
-    }
+  // How far the lane's key or value number n lies past the start of the first tile.
+  static __device__ __forceinline__ int place_of_key(int n, int step) { return n / 2 * step + g() + n % 2 * 8; }
+  static __device__ __forceinline__ int place_of_value(int n, int step) {
+    return n / 4 * step + 2 * t() + n % 2 + n / 2 % 2 * 8;
   }
 
-  template <typename Visit>
-  __device__ __forceinline__ void for_each_value(Visit visit) {
+  template <int kApart>
+  static __device__ __forceinline__ void load_runs(Pack<T> (&packs)[kHead / kApart], const T* from) {
 #pragma unroll
-    for (int n = 0; n < kTilesInFlight * 4; ++n) {
-#pragma unroll
-      for (int run = 0; run < kHead / 64; ++run) visit(values_[n / 4][n % 4][run], n / 4, n % 4, 64 * run + 8 * g());
-    }
+    for (int run = 0; run < kHead / kApart; ++run) packs[run] = load_pack(from + run * kApart);
   }
 
-  // outputᵀ += valuesᵀ · weightsᵀ, which needs half the accumulators of the product the other way round.
-  __device__ __forceinline__ void add_values(int tile, const float (&scores)[4]) {
+  // outputᵀ += valuesᵀ · weightsᵀ for a tile, which needs half the accumulators of the product the other way round.
+  __device__ __forceinline__ void add_values(const Pack<T> (*values)[kHead / 64], const float* scores) {
     float weights[4];
 #pragma unroll
     for (int i = 0; i < 4; ++i) weights[i] = softmax_.add(scores[i]);
@@ -151,8 +141,7 @@ class MmaSweep {
       uint32_t a[4];
 #pragma unroll
       for (int i = 0; i < 4; i += 2) {
-        const uint32_t of_even = word(values_[tile][i][n / 4], n % 4),
-                       of_odd = word(values_[tile][i + 1][n / 4], n % 4);
+        const uint32_t of_even = word(values[i][n / 4], n % 4), of_odd = word(values[i + 1][n / 4], n % 4);
         a[i] = (of_even & 0xFFFF) | of_odd << 16;
         a[i + 1] = of_even >> 16 | (of_odd & 0xFFFF0000);
       }
@@ -166,7 +155,8 @@ class MmaSweep {
     return words[i];
   }
 
-  Pack<T> keys_[kTilesInFlight][2][kHead / 32], values_[kTilesInFlight][4][kHead / 64];
+  CacheColumns<T> cached_keys_, cached_values_;
+  Pack<T> keys_[kKeys][kHead / 32], values_[kValues][kHead / 64];
   uint32_t queries_[kHead / 16][4];
   RunningSoftmax softmax_;  // Of member g, with a total over this lane's keys.
   float output_[kHead / 16][4] = {};

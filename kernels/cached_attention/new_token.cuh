@@ -23,12 +23,16 @@ struct Halves {
 
   static __device__ __forceinline__ int place(int pair) { return pair * kWarpSize + threadIdx.x % kWarpSize; }
 
-  __device__ __forceinline__ void load(const Operand& matrix, int row, int column, int half, bool is_wanted) {
+  Halves() = default;
+
+  // Zeros, unless it `is_wanted`.
+  __device__ __forceinline__ Halves(const T* head, int half, bool is_wanted) {
 #pragma unroll
     for (int n = 0; n < kPairs; ++n) {
-      if (!matrix || !is_wanted || place(n) >= half) continue;
-      low[n] = matrix.row<T>(row)[column + place(n)];
-      high[n] = matrix.row<T>(row)[column + half + place(n)];
+      const bool loads =
+          is_wanted & (place(n) < half);  // With no branch, or the loads would queue up behind each other.
+      low[n] = loads ? head[place(n)] : T{};
+      high[n] = loads ? head[half + place(n)] : T{};
     }
   }
 
@@ -59,7 +63,7 @@ __device__ __forceinline__ Halves<float, kHead> turned(const CachedAttention& op
     squares += y.low[n] * y.low[n] + y.high[n] * y.high[n];
   }
   if (op.q_gamma) {
-    const float scale = rsqrtf(sum_over<kWarpSize>(squares) / op.head_size() + op.epsilon);
+    const float scale = rsqrtf(__fdividef(sum_over<kWarpSize>(squares), op.head_size()) + op.epsilon);
 #pragma unroll
     for (int n = 0; n < kPairs; ++n) {
       y.low[n] *= scale * static_cast<float>(gamma.low[n]);
@@ -81,18 +85,18 @@ template <typename T, int kHead>
 __device__ __forceinline__ void take_in(NewToken<T, kHead>& token, const CachedAttention& op, const Work& work,
                                         Overlap overlap) {
   const CachedAttention::Head& head = work.head;
-  const int warp = threadIdx.x / kWarpSize, half = op.head_size() / 2;
+  const int warp = work.warp, half = op.head_size() / 2;
   const bool has_query = warp < work.members, has_key = op.k && warp == kWarps - 1;
 
-  Halves<T, kHead> q_gamma, k_gamma, q, k, v;
-  Halves<float, kHead> cos_sin;
-  q_gamma.load(op.q_gamma, 0, 0, half, has_query);
-  k_gamma.load(op.k_gamma, 0, 0, half, has_key);
+  const T* const of_q = op.q.row<T>(head.sequence) + (work.query_column + warp * op.head_size());
+  const T* const of_k = op.k.row<T>(head.sequence) + (op.k ? head.column : 0);
+  const T* const of_v = op.v.row<T>(head.sequence) + (op.k ? head.column : 0);
+  const float* const angles = op.cos_sin.row<float>(head.sequence);
+  const Halves<T, kHead> q_gamma(op.q_gamma.row<T>(0), half, op.q_gamma && has_query);
+  const Halves<T, kHead> k_gamma(op.k_gamma.row<T>(0), half, op.k_gamma && has_key);
   if (op.k) wait_for_earlier_kernel(overlap);
-  q.load(op.q, head.sequence, work.query_column + warp * op.head_size(), half, has_query);
-  k.load(op.k, head.sequence, head.column, half, has_key);
-  v.load(op.v, head.sequence, head.column, half, has_key);
-  cos_sin.load(op.cos_sin, head.sequence, 0, half, has_query || has_key);
+  const Halves<T, kHead> q(of_q, half, has_query), k(of_k, half, has_key), v(of_v, half, has_key);
+  const Halves<float, kHead> cos_sin(angles, half, bool(op.cos_sin));
 
   (has_query ? turned(op, q, q_gamma, cos_sin) : Halves<float, kHead>{}).store(token.queries[warp], half, true);
   if (has_key) {
