@@ -23,7 +23,7 @@ template <int kKeysOfTile, int kBlocks, int kHeadSize = kSlabColumns>
 struct KeyTile {
   static constexpr int kKeys = kKeysOfTile, kBlocksAtOnce = kBlocks;
   static constexpr int kHead = kHeadSize, kSlabs = kHead / kSlabColumns;
-  static constexpr bool kTakesWindow = kSlabs > 1;  // Narrow heads have no registers to spare.
+  static constexpr bool kTakesWindow = kSlabs > 1;  // The loop for narrow heads is tuned without one.
 };
 
 template <typename T, typename Block>

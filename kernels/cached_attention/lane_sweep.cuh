@@ -1,8 +1,7 @@
 #pragma once
 
 // A warp's sweep over its share of the keys, without tensor cores. As in key_sweep.cuh, a team of a few lanes has a
-// key, 16 bytes a lane, and runs its own softmax. Here it does so for each member in turn, while the key is in
-// registers.
+// key, 16 bytes a lane, and runs its own softmax. Here it has one for each member, and keeps the key for them all.
 
 #include "kernels/cached_attention/new_token.cuh"
 

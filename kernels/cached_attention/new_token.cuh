@@ -29,8 +29,7 @@ struct Halves {
   __device__ __forceinline__ Halves(const T* head, int half, bool is_wanted) {
 #pragma unroll
     for (int n = 0; n < kPairs; ++n) {
-      const bool loads =
-          is_wanted & (place(n) < half);  // With no branch, or the loads would queue up behind each other.
+      const bool loads = is_wanted & (place(n) < half);  // The loads are predicated, not branched around.
       low[n] = loads ? head[place(n)] : T{};
       high[n] = loads ? head[half + place(n)] : T{};
     }

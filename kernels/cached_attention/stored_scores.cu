@@ -1,7 +1,6 @@
 // Appends k and v to the cache, then y = softmax(scale * q · keysᵀ) · values, for any head size and alignment
 // Mapping:  a block has one query head of one sequence. First a thread scores a key, into the workspace, and then it
-//           adds up a column of the values. A group's first block appends, so the others take the new token from k and
-//           v.
+//           adds up a column of the values. Only a group's first block appends, so none reads the new token back.
 // Numerics: fp32 throughout.
 
 #include "kernels/cached_attention/cuda_variants.h"

@@ -73,5 +73,28 @@ TEST_P(GroupedAttention, OfADecodingStepWithScoresBeyondExp) {
   });
 }
 
+using CudaGroupedAttention = CudaTest;
+
+// The launches are captured, and never run.
+TEST_F(CudaGroupedAttention, IsSplitOnlyForManyKeysInTheWindowAndIdleMultiprocessors) {
+  DeviceInfo wide = device->info();
+  wide.multiprocessors = 132;
+  const auto launches_for = [&](const char* shape) {
+    const Op op = parse_shape(CachedAttention{}, shape, Precision::kFp16, DeviceKind::kCuda);
+    const std::unique_ptr<Stream> stream = device->make_stream();
+    int launches = 0;
+    stream->capture([&] {
+      kernels_for(op, DeviceKind::kCuda).front().launch(op, {.device = wide, .stream = stream->handle()});
+      launches = stream->captured_activities();
+    });
+    return launches;
+  };
+  EXPECT_EQ(launches_for("1x256x32x64+kv8+rotary"), 1);
+  EXPECT_EQ(launches_for("1x1024x32x64+kv8+rotary"), 2);
+  EXPECT_EQ(launches_for("1x4096x32x64+kv8+rotary+window256"), 1);
+  EXPECT_EQ(launches_for("8x4096x32x64+kv8+rotary"), 2);
+  EXPECT_EQ(launches_for("32x4096x32x64+kv8+rotary"), 1);
+}
+
 }  // namespace
 }  // namespace floorline::test
