@@ -22,10 +22,13 @@ constexpr int kMostRounds = 25;
 constexpr double kLongLaunchUs = 2000;  // The host's time is nothing beside it, so it needs no graph.
 constexpr double kMostOverrunUs = 300e3;
 
-// On a GPU, only weights that are fetched in a moment, and would take thousands of copies. A CPU's last cache may hold
-// much of a model.
-bool are_left_hot(size_t weight_bytes, size_t copies, const DeviceInfo& device) {
-  return device.kind == DeviceKind::kCpu ? copies > 128 : weight_bytes < 256 << 10;
+// For tuning. The smallest weights are fetched in a moment, and would take thousands of copies. A virtual machine may
+// announce the cache of all its host's cores, so a CPU gets only as many as fill the cache that a few cores have.
+size_t copies_of_weights(size_t bytes, size_t wanted, const DeviceInfo& device) {
+  constexpr size_t kLeastBytes = 256 << 10, kEnoughCopies = 128, kEnoughBytes = 96 << 20;
+  if (bytes < kLeastBytes) return 1;
+  return device.kind == DeviceKind::kCpu && wanted > kEnoughCopies ? std::min(wanted, 1 + kEnoughBytes / bytes)
+                                                                   : wanted;
 }
 
 // The copies of an op in a device's memory. They share the operands that are not cold.
@@ -39,7 +42,7 @@ class Rotation {
     const size_t wanted_bytes = std::min<size_t>(2 * device.info().cache_bytes, kMostColdBytes);
     const size_t wanted = cold_bytes > 0 ? 1 + wanted_bytes / cold_bytes : 1;
     if (cold == Cold::kEverything && wanted > kMostCopies) return;
-    copies_.assign(cold == Cold::kWeights && are_left_hot(cold_bytes, wanted, device.info()) ? 1 : wanted,
+    copies_.assign(cold == Cold::kWeights ? copies_of_weights(cold_bytes, wanted, device.info()) : wanted,
                    seeded_.op());
 
     for (size_t i = 0; i < slots.size(); ++i) {
