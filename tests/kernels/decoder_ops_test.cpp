@@ -10,6 +10,7 @@ INSTANTIATE_TEST_SUITE_P(, DecoderOps, kBothDevices, device_name);
 
 TEST_P(DecoderOps, RmsNorm) {
   check_shapes(RmsNorm{}, {"1x1", "5x77", "3x576", "2x4099", "7x18+heads3", "3x512+heads4"});
+  if (!on_cpu()) check_shapes(RmsNorm{}, {"5x24+heads3", "7x240+heads3", "3x2048", "2x5120", "1x8192"});
 }
 
 TEST_P(DecoderOps, RmsNormLeavesZerosAndTakesSquaresBeyondFp16) {
