@@ -4,16 +4,15 @@
 #include "kernels/activation/function.cuh"
 #include "kernels/cuda/dispatch.cuh"
 #include "kernels/cuda/mapping.cuh"
-#include "kernels/gated_linear/gated_linear.h"
+#include "kernels/gated_linear/cuda_variants.h"
 
-namespace floorline {
+namespace floorline::cuda {
 namespace {
 
-using namespace cuda;
-
 template <typename T>
-__global__ void gate_thread_per_pack(Operand factors, Function function, Operand y) {
+__global__ void gate_thread_per_pack(Operand factors, Function function, Operand y, Overlap overlap) {
   const auto [row, column] = pack_of_thread<T>();
+  wait_for_earlier_kernel(overlap);
   if (row >= y.rows || column >= y.width) return;
 
   const Pack<T> gate = load_pack<T>(factors, row, GatedLinear::gate_row(column));
@@ -25,22 +24,12 @@ __global__ void gate_thread_per_pack(Operand factors, Function function, Operand
   store_pack(y.row<T>(row) + column, results);
 }
 
-size_t factors_bytes(const GatedLinear& op, const DeviceInfo&) { return op.factors().y.aligned_bytes(); }
+}  // namespace
 
-void launch_gemm_then_gate(const GatedLinear& op, const LaunchContext& context) {
-  const Linear gemm = op.factors(context.workspace);
-  launch_plainest_on_gpu(gemm, context);
+void launch_gate(const GatedLinear& op, const Operand& factors, const LaunchContext& context) {
   with_type(op.y.dtype, [&]<typename T>() {
-    launch(gate_thread_per_pack<T>, thread_per_pack<T>(op.y), context, gemm.y, op.function, op.y);
+    launch_dependent(gate_thread_per_pack<T>, thread_per_pack<T>(op.y), context, factors, op.function, op.y);
   });
 }
 
-}  // namespace
-
-Variants<GatedLinear> GatedLinear::cuda_variants() {
-  static constexpr Variant<GatedLinear> kTable[] = {
-      {.name = "in_turn", .workspace_bytes = factors_bytes, .launch = launch_gemm_then_gate}};
-  return kTable;
-}
-
-}  // namespace floorline
+}  // namespace floorline::cuda

@@ -33,6 +33,10 @@ Support supports_linear_wgmma(const Linear& op, const DeviceInfo& device);
 int linear_wgmma_candidates(const Linear& op, const DeviceInfo& device);
 void launch_linear_wgmma(const Linear& op, const LaunchContext& context);
 
+// y = silu(gate) * up, where `gemm` gives bands of kRowMultiple columns of gate and of up in turn, and is not stored.
+inline constexpr int kSwigluWgmmaCandidates = 2;
+void launch_swiglu_wgmma(const Linear& gemm, const Operand& y, const LaunchContext& context);
+
 void launch_linear_tiled(const Linear& op, const LaunchContext& context);
 
 }  // namespace floorline::cuda

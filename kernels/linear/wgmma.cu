@@ -1,6 +1,7 @@
 // y = function(x · weightᵀ + bias + residual), on Hopper's tensor cores
 // Mapping:  wgmma.cuh has the kernel, and this file its tile sizes and the choice among them. A block stays on its
 //           multiprocessor, and takes tile after tile. For linear_norm, blocks take slices of the depth instead.
+//           For gated_linear, a tile holds both factors of its results, and the epilogue multiplies them.
 // Layout:   fp16 or bf16.
 // Numerics: sums and the epilogue are fp32, and the result is rounded once.
 
@@ -21,11 +22,13 @@ constexpr int kMostRowsToSplit = 512;
 constexpr int kMostOutputsToSplit = 4 << 20;  // Beyond that there are tiles enough, and the workspace would be large.
 
 struct Tiling {
-  int rows, columns, step_depth;
+  int rows, columns, step_depth, factors;
   bool hides_epilogue;
   void (*launch_kernel)(const Product&, dim3 grid, const LaunchContext&);
 
-  int64_t tiles(const Linear& op) const { return int64_t{ceil_div(op.y.rows, rows)} * ceil_div(op.y.width, columns); }
+  int64_t tiles(const Linear& op) const {
+    return int64_t{ceil_div(op.y.rows, rows)} * ceil_div(op.y.width * factors, columns);
+  }
 
   // Only for ranking, with rates from an H200. The tensor cores or the copies bound a slab's time.
   int64_t estimated_cycles(const Linear& op, const DeviceInfo& device) const {
@@ -45,7 +48,11 @@ struct Tiling {
 
 template <typename Size>
 constexpr Tiling tiling_of() {
-  return {Size::kRows, Size::kColumns, Size::kStepDepth, Size::kGroups > 1,
+  return {Size::kRows,
+          Size::kColumns,
+          Size::kStepDepth,
+          Size::kFactors,
+          Size::kGroups > 1,
           [](const Product& product, dim3 grid, const LaunchContext& context) {
             with_16_bit_type(product.op.y.dtype, [&]<typename T>() {
               const LaunchShape shape{
@@ -64,6 +71,18 @@ constexpr std::array kTilings{k64x32,
                               tiling_of<Tile<128, 96, 64, 7>>(),
                               tiling_of<Tile<128, 128, 64, 6>>(),
                               tiling_of<Tile<128, 192, 64, 5>>()};
+
+constexpr std::array<Tiling, kSwigluWgmmaCandidates> kSwigluTilings{tiling_of<SwigluTile<128, 6>>(),
+                                                                    tiling_of<SwigluTile<192, 5>>()};
+
+// Candidates are in the order of their estimates.
+template <size_t kCount>
+void launch_ranked(std::array<Tiling, kCount> tilings, const Linear& op, const LaunchContext& context) {
+  std::ranges::sort(tilings, {}, [&](const Tiling& tiling) {
+    return std::pair(tiling.estimated_cycles(op, context.device), tiling.rows * tiling.columns);
+  });
+  tilings[context.candidate].launch(op, {.count = 1, .depth = op.x.width}, {}, context);
+}
 
 // There are as many slices as give a block to every multiprocessor, or to every second one.
 struct Split {
@@ -101,13 +120,10 @@ Support supports_linear_wgmma(const Linear& op, const DeviceInfo& device) {
 
 int linear_wgmma_candidates(const Linear&, const DeviceInfo&) { return kTilings.size(); }
 
-// Candidates are in the order of their estimates.
-void launch_linear_wgmma(const Linear& op, const LaunchContext& context) {
-  std::array ranked = kTilings;
-  std::ranges::sort(ranked, {}, [&](const Tiling& tiling) {
-    return std::pair(tiling.estimated_cycles(op, context.device), tiling.rows * tiling.columns);
-  });
-  ranked[context.candidate].launch(op, {.count = 1, .depth = op.x.width}, {}, context);
+void launch_linear_wgmma(const Linear& op, const LaunchContext& context) { launch_ranked(kTilings, op, context); }
+
+void launch_swiglu_wgmma(const Linear& gemm, const Operand& y, const LaunchContext& context) {
+  launch_ranked(kSwigluTilings, {.x = gemm.x, .weight = gemm.weight, .bias = gemm.bias, .y = y}, context);
 }
 
 }  // namespace floorline::cuda

@@ -17,10 +17,10 @@ struct Schedule {
 
   __device__ __forceinline__ explicit Schedule(const Product& product)
       : down(ceil_div(product.op.y.rows, Size::kRows)),
-        across(ceil_div(product.op.y.width, Size::kColumns)),
+        across(ceil_div(product.op.y.width, Size::kColumns / Size::kFactors)),
         first_depth(blockIdx.y * product.slice_depth),
         steps(ceil_div(min(product.slice_depth, product.op.x.width - first_depth), Size::kStepDepth)),
-        is_tall(product.op.y.rows >= product.op.y.width) {}
+        is_tall(product.op.y.rows >= product.op.y.width * Size::kFactors) {}
 
   __device__ __forceinline__ static int tile(int turn) { return turn * gridDim.x + blockIdx.x; }
   __device__ __forceinline__ bool has(int turn) const { return tile(turn) < down * across; }
@@ -114,7 +114,7 @@ __device__ __forceinline__ void multiply_tiles(const Product& product, Shared<T,
     commit_copies();
     if (turn == group) wait_for_earlier_kernel(overlap);
     Sums<T, Size> sums;
-    if (op.residual) sums.add_residual(op.residual, of_lane);
+    if (Size::kFactors == 1 && op.residual) sums.add_residual(op.residual, of_lane);
 
     if (Size::kGroups > 1) wait_for_phase(shared.turns[group], turn / 2 + group - 1);
     Place<Size> place(turn * schedule.steps);
@@ -135,7 +135,9 @@ __device__ __forceinline__ void multiply_tiles(const Product& product, Shared<T,
     sums.template wait<0>();
     signal(shared.emptied[last_stage]);
 
-    if (product.partial_sums.data) {
+    if constexpr (Size::kFactors == 2) {
+      sums.store([](float gate, float up) { return silu(gate) * up; }, op.y, {corner.row, corner.column / 2}, own);
+    } else if (product.partial_sums.data) {
       sums.store_partial(product, of_lane);
     } else {
       with_function(op.function, [&](auto apply) { sums.store(apply, op.y, corner, own); });

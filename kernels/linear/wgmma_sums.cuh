@@ -67,11 +67,12 @@ struct Sums {
     for_each_pair(y, corner, row, [](const float* pair, float* to) { store_pair(to, pair[0], pair[1]); });
   }
 
-  // Strips leave by way of shared memory, so that a lane stores 16 bytes at once, not 4.
+  // Strips leave by way of shared memory, so that a lane stores 16 bytes at once, not 4. `apply` takes an element's
+  // factors, which one lane holds.
   template <typename Apply>
   __device__ __forceinline__ void store(Apply apply, const Operand& y, Corner corner,
                                         typename Shared<T, Size>::OfWarp& own) const {
-    constexpr int kWidth = Size::kStripColumns, kPacks = kWidth / 16;
+    constexpr int kWidth = Size::kStripColumns, kPacks = kWidth / 16, kColumnsOfY = Size::kColumns / Size::kFactors;
     constexpr int kLanesInRow = kWidth == 32 ? 4 : 2, kRowStep = kWidth == 32 ? 8 : 0,
                   kColumnStep = kWidth == 32 ? 0 : 16;
     const int lane = threadIdx.x % kWarpSize, own_row = lane / kLanesInRow,
@@ -79,17 +80,26 @@ struct Sums {
     const int rows = y.rows - corner.row - own_row, columns = y.width - corner.column - own_column;
     T* const first = y.row<T>(corner.row + own_row) + (corner.column + own_column);
 #pragma unroll
-    for (int strip = 0; strip < Size::kBands * Size::kColumns / kWidth; ++strip) {
-      const int band = strip * kWidth / Size::kColumns, left = strip * kWidth % Size::kColumns;
-      Pack<T> biases[kWidth / 8];
+    for (int strip = 0; strip < Size::kBands * kColumnsOfY / kWidth; ++strip) {
+      const int band = strip * kWidth / kColumnsOfY, left = strip * kWidth % kColumnsOfY;
+      Pack<T> biases[Size::kFactors * kWidth / 8];
 #pragma unroll
-      for (int i = 0; i < kWidth / 8; ++i) biases[i] = load_pair(&own.bias[left + accumulator_column(lane, 4 * i)]);
+      for (int i = 0; i < Size::kFactors * kWidth / 8; ++i)
+        biases[i] = load_pair(&own.bias[Size::kFactors * left + accumulator_column(lane, 4 * i)]);
+      const auto factor = [&](int i) { return bands[band][Size::kFactors * left / 2 + i] + biases[i / 4][i % 2]; };
+      const auto result = [&](int i) {
+        if constexpr (Size::kFactors == 1) {
+          return apply(factor(i));
+        } else {
+          constexpr int kOfGate = kRowMultiple / 2;  // A lane's accumulators in a run of gate's columns.
+          const int gate = i + i / kOfGate * kOfGate;
+          return apply(factor(gate), factor(gate + kOfGate));
+        }
+      };
 #pragma unroll
       for (int i = 0; i < kWidth / 2; i += 2) {
-        const float* const pair = &bands[band][left / 2 + i];
-        const Pack<T> bias = biases[i / 4];
-        store_pair(&own.strip[accumulator_row(lane, i)][accumulator_column(lane, i)], apply(pair[0] + bias[0]),
-                   apply(pair[1] + bias[1]));
+        const float low = result(i), high = result(i + 1);
+        store_pair(&own.strip[accumulator_row(lane, i)][accumulator_column(lane, i)], low, high);
       }
       __syncwarp();
       uint4 packs[kPacks];

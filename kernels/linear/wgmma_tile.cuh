@@ -20,9 +20,17 @@ struct Tile {
   static constexpr int kBands = kRows / kWgmmaRows;
   static constexpr int kGroups = kBands, kWarps = kGroups * kWarpsInGroup;
   static constexpr int kStripColumns = kColumns % 32 == 0 ? 32 : 48;
+  static constexpr int kFactors = 1;  // Sums for each element of y.
 
   // Two warpgroups need the copying warp's registers, and only a whole warpgroup can give them up.
   static constexpr int kThreads = kGroups * kWarpgroupSize + (kGroups > 1 ? kWarpgroupSize : kWarpSize);
+};
+
+// Its columns are bands of kRowMultiple of gate and of up in turn, and it gives half as many of silu(gate) * up.
+template <int kTileColumns, int kStageCount>
+struct SwigluTile : Tile<2 * kWgmmaRows, kTileColumns, kSlabColumns, kStageCount> {
+  static constexpr int kFactors = 2;
+  static_assert(kTileColumns % (kFactors * 32) == 0, "y leaves in strips of 32 columns");
 };
 
 template <typename T, typename Size>

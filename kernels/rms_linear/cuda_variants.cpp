@@ -1,7 +1,17 @@
+#include "kernels/gated_linear/fused_linear.h"
 #include "kernels/rms_linear/rms_linear.h"
 
 namespace floorline {
 namespace {
+
+template <auto kFunction, typename Projection, typename Argument>
+auto on_fused_norm(const RmsProjection<Projection>& op, const Argument& argument) {
+  cuda::FusedLinear fused = cuda::FusedLinear::of(op.linear);
+  fused.x = op.norm.x;
+  fused.gamma = op.norm.gamma;
+  fused.epsilon = op.norm.epsilon;
+  return kFunction(fused, argument);
+}
 
 template <typename Projection>
 size_t in_turn_workspace_bytes(const RmsProjection<Projection>& op, const DeviceInfo& device) {
@@ -23,6 +33,12 @@ void launch_in_turn(const RmsProjection<Projection>& op, const LaunchContext& co
 template <typename Projection>
 Variants<RmsProjection<Projection>> RmsProjection<Projection>::cuda_variants() {
   static constexpr Variant<RmsProjection> kTable[] = {
+      {.name = "skinny",
+       .supports = on_fused_norm<cuda::supports_fused_linear_skinny, Projection, DeviceInfo>,
+       .launch = on_fused_norm<cuda::launch_fused_linear_skinny, Projection, LaunchContext>},
+      {.name = "matrix_vector",
+       .supports = on_fused_norm<cuda::supports_fused_linear_matrix_vector, Projection, DeviceInfo>,
+       .launch = on_fused_norm<cuda::launch_fused_linear_matrix_vector, Projection, LaunchContext>},
       {.name = "in_turn", .workspace_bytes = in_turn_workspace_bytes<Projection>, .launch = launch_in_turn<Projection>},
   };
   return kTable;

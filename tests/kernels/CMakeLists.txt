@@ -4,7 +4,7 @@ floorline_device_test(kernels SOURCES bf16_test.cpp check_test.cpp control_group
                       composite_ops_test.cpp contract_test.cpp op_test.cpp pooling_ops_test.cpp reference_check_test.cpp search_ops_test.cpp tuning_test.cpp
                       variants_test.cpp
                       LIBRARIES floorline_kernels floorline_test_processors)
-floorline_register_on_gpu(kernels h100 *.OfLinearInTiles*/Cuda:*.OfLinearNorm/Cuda:*.OfAttention/Cuda:*.OfAttentionWith*/Cuda:GroupedAttention.OfW*/Cuda:GroupedAttention.OfMatrices*/Cuda)
+floorline_register_on_gpu(kernels h100 *.OfLinearInTiles*/Cuda:*.OfLinearNorm/Cuda:*.OfAttention/Cuda:*.OfAttentionWith*/Cuda:ProjectionOps.GatedLinear/Cuda:GroupedAttention.OfW*/Cuda:GroupedAttention.OfMatrices*/Cuda)
 floorline_register_on_gpu(kernels t4 GroupedAttention.OfADecodingStep/Cuda)
 
 if(FLOORLINE_HAS_CUDA)
