@@ -43,7 +43,7 @@ target_link_libraries(planted_bugs PUBLIC floorline_test_support floorline_emula
 add_executable(emulator_tests machine_test.cpp cudnn_machine_test.cpp padded_gradients_test.cpp)
 target_link_libraries(emulator_tests PRIVATE planted_bugs floorline_emulator)
 if(NOT FLOORLINE_SANITIZE MATCHES thread) # Its stand-in for the earlier kernel races with every block, by design.
-  target_sources(emulator_tests PRIVATE overlap_test.cpp)
+  target_sources(emulator_tests PRIVATE overlap_test.cpp projection_overlap_test.cpp)
 endif()
 foreach(target IN ITEMS planted_bugs emulator_tests)
   target_compile_options(${target} PRIVATE ${FLOORLINE_TEST_OPTIMIZATION})

@@ -5,6 +5,9 @@
 #include <fstream>
 
 #include "engine/api/settings.h"
+#include "engine/graph/scope_name.h"
+#include "engine/models/source.h"
+#include "engine/passes/composite.h"
 #include "engine/runtime/tuning_tasks.h"
 #include "kernels/workbench/shape_text.h"
 #include "tests/emulator/machine.h"
@@ -121,6 +124,32 @@ TEST_F(DefaultPlan, GeneratesTransformersTokens) {
   EXPECT_THAT(generator.generate({}).front(),
               ElementsAre(expected.integer(0), expected.integer(1), expected.integer(2)));
   EXPECT_THAT(steps_of(generator.phases().back().plan()), Contains("norm_linear=matrix_vector"));
+}
+
+// An outline needs no weights, and nothing is timed, so this is the plan that the tables' order gives.
+TEST_F(DefaultPlan, DecodesALlamaLayerInFiveSteps) {
+  DeviceInfo h100 = gpu->info();
+  h100.compute_capability = 90;
+  h100.multiprocessors = 132;
+  h100.has_wgmma = true;
+  const auto options = std::make_shared<const ModelOptions>(ModelOptions{.precision = Precision::kBf16});
+  const Chooser chooser{options->kernels, h100, [](const Op& op) { return kernels_for(op, DeviceKind::kCuda); },
+                        [](const Op&, const Kernel&) { return std::optional<std::string>(); },
+                        [](const Op&, std::span<const Kernel>) { return KernelTimes(); }};
+  const ModelSource source("preset:llama-1b");
+  const Network network = build_network(source.config(), *source.weights(true), Head::kCausalLm);
+
+  for (const auto& [sequences, variant] : {std::pair{1, "matrix_vector"}, {16, "skinny"}}) {
+    const PlanKey key = generation_keys({.sequences = sequences, .tokens = sequences, .longest = 1}, 256, {}).back();
+    Graph graph = outline_plan(network, key, options, DeviceKind::kCuda).graph;
+    form_composites(graph, [&](const Op& op) { return chooser.saving_us(op); });
+    std::vector<std::string> steps;
+    for (const Node& node : graph.nodes)
+      if (is_within(node.scope, "model.layers.15"))
+        steps.push_back(fmt::format("{}={}", name_of(node.op), chooser.kernel_for(node.op).name));
+    EXPECT_THAT(steps, ElementsAre(fmt::format("rms_linear={}", variant), StartsWith("cached_attention="),
+                                   "linear=cublaslt", fmt::format("rms_gated_linear={}", variant), "linear=cublaslt"));
+  }
 }
 
 TEST_F(DefaultPlan, ThatIsStoppedWhileTuningGoesOnAtTheNextCall) {
