@@ -18,8 +18,9 @@ constexpr int kMostBlockRows = kWarpSize / kSlots;  // One warp finishes the blo
 constexpr int kMostRows = 2 * kMostBlockRows;
 constexpr int kMostThreads = 256;  // Several blocks share a multiprocessor, so some load while others add.
 
+// For one row, four blocks fit in a multiprocessor's registers, with 128 KiB in flight.
 template <typename T, int kRows>
-__global__ void __launch_bounds__(kMostThreads, kRows == 1 ? 4 : 2)
+__global__ void __launch_bounds__(kMostThreads, kRows == 1 ? 4 : 1)
     fused_linear_matrix_vector(FusedLinear op, Overlap overlap) {
   constexpr int kSums = kRows * kSlots;
   const unsigned row_groups = kRows == 1 ? 1 : ceil_div(op.y.rows, kRows);
