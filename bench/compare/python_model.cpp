@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/whole_file.h"
@@ -7,8 +9,11 @@
 namespace floorline {
 namespace {
 
-void write_parameters(const std::filesystem::path& file, const std::vector<Parameter>& parameters,
-                      const WeightSource& weights) {
+constexpr int64_t kShardElements = 1 << 27;  // A file is made in memory, which holds it twice.
+
+// Returns the tensors' names.
+std::vector<std::string> write_parameters(const std::filesystem::path& file, const std::vector<Parameter>& parameters,
+                                          const WeightSource& weights) {
   TensorMap tensors;
   for (const Parameter& parameter : parameters) {
     Tensor& tensor = tensors[parameter.names.front()] = Tensor::zeros(parameter.shape);
@@ -18,6 +23,33 @@ void write_parameters(const std::filesystem::path& file, const std::vector<Param
       for (const std::string& name : parameter.names) tensors.try_emplace(name, tensor);
   }
   write_safetensors(file, tensors);
+  return names_of(tensors);
+}
+
+// As save_pretrained() does: one file, or shards with an index.
+void write_checkpoint(const std::filesystem::path& folder, const std::vector<Parameter>& parameters,
+                      const WeightSource& weights) {
+  std::vector<std::vector<Parameter>> shards(1);
+  int64_t elements = 0;
+  for (const Parameter& parameter : parameters) {
+    const int64_t own = element_count(parameter.shape);
+    if (elements > 0 && elements + own > kShardElements) shards.emplace_back(), elements = 0;
+    shards.back().push_back(parameter);
+    elements += own;
+  }
+  const std::filesystem::path whole = folder / "model.safetensors";
+  if (shards.size() == 1) {
+    write_parameters(whole, parameters, weights);
+    return;
+  }
+  std::filesystem::remove(whole);  // An earlier model's would be read in place of the index.
+  Json index{{"metadata", Json::object()}};
+  for (size_t i = 0; i < shards.size(); ++i) {
+    const std::string file = fmt::format("model-{}.safetensors", i + 1);
+    for (const std::string& name : write_parameters(folder / file, shards[i], weights))
+      index["weight_map"][name] = file;
+  }
+  write_file(folder / "model.safetensors.index.json", to_text(index));
 }
 
 Json sentence_modules_json(const SentenceFolder* folder) {
@@ -53,7 +85,7 @@ Json describe_for_python(const ModelSource& source, const NetworkOptions& option
     json["weights"] = source.local_transformer();
     return json;
   }
-  write_parameters(folder / "model.safetensors", own, *loaded.weights);
+  write_checkpoint(folder, own, *loaded.weights);
   json["config"].erase("transformers_weights");
   write_file(folder / "config.json", to_text(json["config"]));
   json["weights"] = folder;
