@@ -183,6 +183,28 @@ def test_decoding_can_be_captured_whole(pretend_graphs, gpt2):
         assert torch.equal(captured.outputs({"tokens": expected})["tokens"], expected)
 
 
+@pytest.mark.parametrize("model_type", ["llama", "mistral", "qwen2"])
+@pytest.mark.parametrize("new_tokens", [0, 5])
+def test_a_rotary_decoder_can_be_captured(pretend_graphs, transformers, model_type, new_tokens):
+    """Its prompts are longer than the window, which the oldest transformers has only in Mistral."""
+    import torch
+    from baselines.modes import MODES
+    from baselines.setting import Setting
+
+    sizes = {"hidden_size": 16, "intermediate_size": 8, "num_hidden_layers": 2, "vocab_size": 20}
+    sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.5}
+    window = {"sliding_window": 3, "use_sliding_window": True, "max_window_layers": 1} if model_type != "llama" else {}
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(model_type, **sizes, **window, use_cache=False)
+    model, ids = transformers.AutoModelForCausalLM.from_config(config).eval(), torch.tensor([[5, 6, 7, 8, 9]])
+    request = {"new_tokens": new_tokens, "backward": False, "outputs": ["logits"]}
+    with torch.no_grad():
+        captured = MODES["cuda-graph"].prepare(Setting("cpu", "fp32", 1, ""), model, {"input_ids": ids}, request)
+        forced = torch.arange(new_tokens)[None]
+        found, expected = captured.outputs({"tokens": forced})["logits"], model(torch.cat([ids, forced[:, :-1]], 1))
+    assert relative_error(found, expected.logits[:, -1] if new_tokens else expected.logits) <= 1e-5
+
+
 @pytest.mark.parametrize("folder", [TINY_BERT, TINY_GPT2])
 @pytest.mark.parametrize("mask", [None, [1, 1, 1], [1, 1, 0]])
 def test_a_captured_pass_has_a_mask_only_if_eagers_has(pretend_graphs, transformers, folder, mask):

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from .gemm_trial import measure_gemm_rates
 from .memory import measure_memory
-from .models import load_model
+from .models import load_model, mark_padding
 from .modes import MODES
 from .onnx_runtime import require_runtime
 from .openvino_runtime import require_openvino
@@ -48,6 +48,8 @@ class Baseline:
         setting.apply()
         inputs = load_file(request["inputs"])
         self.model = load_model(request, setting, mode.attention, int(inputs.pop("prompt_length", 0)))
+        if request["head"] == "sequence-classification":
+            mark_padding(self.model.config, inputs)
         self.inputs = {name: setting.place(tensor).clone() for name, tensor in inputs.items()}
 
         if not request["backward"]:

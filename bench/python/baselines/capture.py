@@ -17,12 +17,14 @@ MASK_QUESTIONS = ("_ignore_bidirectional_mask_sdpa", "_ignore_causal_mask_sdpa",
 
 
 def answering_as_at_first(question: Callable[..., Any]) -> Callable[..., Any]:
-    answers: list[Any] = []
+    """Layers with a sliding window and without ask with different sizes, and get different answers."""
+    answers: dict[tuple[int, ...], Any] = {}
 
     def ask(*arguments: object, **options: object) -> Any:
-        if not answers:
-            answers.append(question(*arguments, **options))
-        return answers[0]
+        sizes = tuple(value for value in (*arguments, *options.values()) if isinstance(value, int))
+        if sizes not in answers:
+            answers[sizes] = question(*arguments, **options)
+        return answers[sizes]
 
     return ask
 

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from safetensors.torch import load_file
-from torch import nn
+from torch import Tensor, nn
 
-from .old_configs import readable_config
+from .old_configs import ROTARY_TYPES, readable_config
 from .sentence import add_sentence_modules
 from .setting import TYPES, CannotRun, Setting
 from .versions import dtype_keyword
@@ -101,3 +101,18 @@ def load_model(request: dict[str, Any], setting: Setting, attention: str | None,
     for parameter in model.parameters():
         parameter.data = parameter.data.clone()
     return model
+
+
+def mark_padding(config: Any, inputs: dict[str, Tensor]) -> None:
+    """A decoder's classifier finds each last token by the padding id alone, where floorline also reads the mask. So
+    masked tokens get that id, as from a tokenizer. A config with none gets one that the batch does not use."""
+    if config.model_type not in ROTARY_TYPES:
+        return
+    ids, vocabulary = inputs["input_ids"], range(config.vocab_size)
+    is_real = inputs.get("attention_mask", ids.new_ones(ids.shape)) != 0
+    if config.pad_token_id is None or config.pad_token_id not in vocabulary:
+        used = set(ids[is_real].tolist())
+        config.pad_token_id = next((token for token in vocabulary if token not in used), None)
+    if config.pad_token_id is None:
+        raise CannotRun("transformers' classifier needs a padding id. Set pad_token_id in the config.")
+    ids[~is_real] = config.pad_token_id

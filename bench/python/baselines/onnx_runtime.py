@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .old_configs import ROTARY_TYPES
 from .setting import CannotRun, Setting
 from .versions import exports_the_attention_op
 
@@ -34,7 +35,7 @@ def export(module: nn.Module, arguments: Sequence[Tensor], file: Path, setting: 
     from onnxscript.rewriter.ort_fusions import optimize_for_ort
 
     model_type = module.model.config.model_type if hasattr(module.model, "config") else None
-    has_attention_op = model_type == "gpt2" and exports_the_attention_op(setting.on_gpu)
+    has_attention_op = model_type in ("gpt2", *ROTARY_TYPES) and exports_the_attention_op(setting.on_gpu)
     copies = tuple(tensor.clone() for tensor in arguments)
     torch.onnx.export(module, copies, str(file), verbose=False, opset_version=23 if has_attention_op else 18, **names)
     if model_type is None or has_attention_op:
