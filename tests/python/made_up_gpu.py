@@ -66,6 +66,7 @@ def result():
         for block in range(3)
         for name, time_us in (("norm", 1), ("up", 4), ("down", 3))
     ] + [{"id": "head", "time_us": 5, "kernels": [{"kind": "kernel"}]}]
+    decode = {"latency_us": {"median": us / 10}, "floor_us": 24, "floor_bytes": 6e7, "steps": steps}
     sides = [(name, RATIOS.get(name, 1)) for name in option("--against").split(",")]
     return {
         "dtype": "fp16",
@@ -73,7 +74,7 @@ def result():
         "floor_us": 60,
         "agrees": True,
         "steps": steps,
-        "decode": {"latency_us": {"median": us / 10}, "steps": steps} if "--max-new-tokens" in line else None,
+        "decode": decode if "--max-new-tokens" in line else None,
         "variants": {"linear": ["cublaslt"] + ["wgmma"] * ("wgmma" in line and "NO_WGMMA" not in os.environ)},
         "remark": f"{user}@{host}:{home}/cache",
         "baselines": [

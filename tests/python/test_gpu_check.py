@@ -101,6 +101,17 @@ def test_the_speed_targets_have_their_time_and_are_of_the_default_plan(checked):
     assert len(targets) == 7 and not re.search("--pdl|--kernels", " ".join(targets))
 
 
+def test_llama_is_tuned_and_checked_before_its_time_counts(checked, publish, tmp_path):
+    llama = [command for command in checked.commands() if "preset:llama-1b" in command["words"]]
+    assert [command["words"][1] for command in llama] == ["kernels", "compare", "bench"]
+    assert all("--dtype bf16" in " ".join(command["words"]) for command in llama)
+    assert all("--tune cached" in " ".join(each["words"]) and PDL_TUNING in each["cache"] for each in llama[1:])
+
+    first = checked.archive("first")
+    assert "970 µs, **missed**" in publish(altered(first, tmp_path, replacing=('"median": 30.0', '"median": 970')))[0]
+    assert "Llama-1B 1x32" not in publish(altered(first, tmp_path, {"parity Llama-1B-1x32+128": "FAILED"}))[0]
+
+
 def test_a_gpu_without_pdl_has_no_trials_and_one_table(host, publish):
     host.run(CAPABILITY="80")
     assert not host.archive("first").outcomes("trials") and not host.archive("first").outcomes("pdl")
@@ -291,9 +302,10 @@ def test_archives_become_the_docs_tables_and_the_tuning_tables(checked, publish)
         "| DistilBERT 1x16 | 300 | 20% | 9.00x | 3.00x | 5.00x | 2.40x | 2.40x (2.30 to 2.50) | 2.5x, **missed** |",
         "| BERT 64x256 | 300 | 360 | 1.20x |",
         "| GPT-2 1x960 + 64, a token | 30.0 | 36.0 | 1.20x |",
+        "| Llama-1B 1x32 + 128 in bf16 | 30.0 | 80% | 2,000 | 970 µs, met |",
         "| grid barrier | 0.750 |",
         "| MNIST net x64 | skinny | 4.32 | 7% | 62% |",
-        "| compute-sanitizer | 10 | 0 | 0 |",
+        "| compute-sanitizer | 11 | 0 | 0 |",
         "### Made-up GPU",
         "## Trusting `compare`",
     ]:

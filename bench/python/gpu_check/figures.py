@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from harness import table_head, table_row
-from speed import PEERS, TARGETS, Work, against_target, three_digits
+from speed import LLAMA_DECODING, PEERS, TARGETS, TOKEN_TITLES, Work, against_target, three_digits, token_cells
 
 from .findings import Findings
 from .host import WORKS, name_of
@@ -69,6 +69,15 @@ def plan_row(findings: Findings, work: Work) -> list[str]:
     return [str(work) + ", a token" * bool(work.new_tokens), *cells, gain] if times else []
 
 
+def token_row(findings: Findings) -> list[str]:
+    name = name_of(LLAMA_DECODING)
+    if not (findings.comparison("parity", name) and (point := findings.point("default-plan", name))):
+        return []
+    decode = point["decode"]
+    figures = {key: positive(decode[key]) for key in ("floor_us", "floor_bytes")}
+    return token_cells(figures | {"latency_us": {"median": positive(decode["latency_us"]["median"])}})
+
+
 def counter_rows(findings: Findings, work: Work) -> list[list[str]]:
     kernels: dict[tuple[str, str], dict[str, float]] = {}
     for row in csv.DictReader(io.StringIO(findings.text("ncu", name_of(work), ".csv") or "")):
@@ -113,6 +122,7 @@ def section(findings: Findings) -> str:
         ["Work", "µs", "Floor / time", *(f"`{name}`" for name in BASELINES), "Over the best", "Target"],
         (speed_row(findings, work) for work in WORKS),
     )
+    lines += table("Llama-1B decoding with the default plan:", TOKEN_TITLES, [token_row(findings)])
     lines += table(
         "The default plan in µs, and the plan without programmatic dependent launch (PDL):",
         ["Work", *PLANS.values(), "PDL's gain"],

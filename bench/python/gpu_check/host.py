@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from harness import ONCE
-from speed import BERT, DISTILBERT, DTYPES, GPT2, MNIST, Work
+from speed import BERT, DISTILBERT, DTYPES, GPT2, LLAMA, LLAMA_DECODING, LLAMA_DTYPE, MNIST, Work
 
 from .step import RESULT, CheckError
 
 PDL_CAPABILITY = 90
 BIN = Path("bin")
 FLOORLINE = str(BIN / "floorline")
-ROBERTA, BART = "roberta.json", "bart.json"
+ROBERTA, BART, QWEN3 = "roberta.json", "bart.json", "qwen3.json"
 CONFIGS = {
     ROBERTA: {"model_type": "roberta", "architectures": ["RobertaForSequenceClassification"]},
     BART: {
@@ -24,6 +24,20 @@ CONFIGS = {
         "encoder_layers": 2,
         "decoder_layers": 2,
     },
+    # Two layers of Qwen3-0.6B's widths, one of them with a sliding window.
+    QWEN3: {
+        "model_type": "qwen3",
+        "architectures": ["Qwen3ForCausalLM"],
+        "vocab_size": 8000,
+        "hidden_size": 1024,
+        "intermediate_size": 3072,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 16,
+        "num_key_value_heads": 8,
+        "use_sliding_window": True,
+        "sliding_window": 12,
+        "max_window_layers": 1,
+    },
 }
 TINY = {
     DISTILBERT: "fixtures/tiny-distilbert",
@@ -31,8 +45,11 @@ TINY = {
     GPT2: "fixtures/tiny-gpt2",
     ROBERTA: "fixtures/tiny-roberta",
     BART: "fixtures/tiny-bart",
+    LLAMA: "fixtures/tiny-llama",
+    QWEN3: "fixtures/tiny-qwen3",
     MNIST: MNIST,
 }
+TINY_DECODERS = tuple(f"fixtures/tiny-{name}" for name in ("llama", "mistral", "qwen2", "qwen3"))
 # The two generations have contexts of about 128 and 1,024.
 WORKS = (
     Work(DISTILBERT, 1, 16),
@@ -109,6 +126,11 @@ class Host:
     def works(self) -> tuple[Work, ...]:
         return WORKS[-1:] if self.is_cpu else WORKS
 
+    @property
+    def works_with_llama(self) -> tuple[Work, ...]:
+        """Llama-1B's target is a time, so it is spared the minutes that timing PyTorch beside it would take."""
+        return self.works if self.is_cpu else (*self.works, LLAMA_DECODING)
+
     def floorline(self, *arguments: str) -> list[str]:
         return [FLOORLINE, *arguments, "--device", self.device]
 
@@ -116,9 +138,10 @@ class Host:
         return self.floorline("compare", *arguments, "--python", sys.executable, "--output", RESULT)
 
     def arguments(self, work: Work, dtype: str = "") -> list[str]:
+        dtype = dtype or (LLAMA_DTYPE if work.model == LLAMA else self.dtype)
         if self.is_rehearsal:
             work = Work(TINY[work.model], min(work.batch, 2), min(work.seq, 9), min(work.new_tokens, 3))
-        return [*work.arguments(), *["--random-weights"] * (work.model in CONFIGS), "--dtype", dtype or self.dtype]
+        return [*work.arguments(), *["--random-weights"] * (work.model in CONFIGS), "--dtype", dtype]
 
     def check(self, work: Work, *options: str, dtype: str = "") -> list[str]:
         """Compares the outputs with PyTorch's, and tunes and times nothing."""

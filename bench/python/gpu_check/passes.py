@@ -36,8 +36,8 @@ PASSES = {
     "first": Pass(
         410,
         (
+            Slot(70, (timing.tuning,)),  # First, so that Llama-1B's tuned plan is checked beside the other checks.
             Slot(110, (correctness.tests, correctness.parity, correctness.trials)),
-            Slot(70, (timing.tuning,)),
             Slot(210, (timing.speed,)),
             Slot(40, (timing.default_plan,)),
             Slot(120, (timing.pdl,)),

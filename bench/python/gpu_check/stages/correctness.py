@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness import ONCE
-from speed import BERT, DISTILBERT, GPT2, MNIST, Work
+from speed import BERT, DISTILBERT, GPT2, LLAMA_DECODING, MNIST, Work
 
-from ..host import BART, BIN, ROBERTA, TINY, Host
+from ..host import BART, BIN, QWEN3, ROBERTA, TINY, TINY_DECODERS, Host, name_of
 from ..step import FAULTS, CheckError, Step
 
 LIMIT_SECONDS = 90
@@ -24,6 +24,7 @@ EVERY_KIND = {
     "gpt2": (Work(GPT2, 2, 128), ()),
     "decoding": (Work(GPT2, 3, 8, 48), RAGGED),
     "bart": (Work(BART, 2, 100, 16), RAGGED),
+    "qwen3": (Work(QWEN3, 3, 200, 16), RAGGED),
     "mnist": (Work(MNIST, 64), ()),
 }
 # At these sizes a plan has the composites and the kernels for few rows.
@@ -31,6 +32,7 @@ OWN_KERNELS = {
     "distilbert": Work(DISTILBERT, 1, 16),
     "gpt2": Work(GPT2, 8, 16),
     "decoding": Work(GPT2, 1, 8, 8),
+    "qwen3": Work(QWEN3, 1, 8, 8),
     "mnist": Work(MNIST, 8),
 }
 
@@ -67,10 +69,21 @@ def own_kernels(host: Host, pdl: str) -> list[Step]:
     return [check(host, f"pdl-{pdl}-{name}", work, *options) for name, work in OWN_KERNELS.items()]
 
 
+def decoders(host: Host) -> list[Step]:
+    """Llama-1B has the plan that `tuning` chose and `default-plan` times."""
+    llama = host.check(LLAMA_DECODING, "--tune", "cached")
+    work = ["--batch", "2", "--seq", "9", "--max-new-tokens", "3", *RAGGED, "--dtype", "bf16"]
+    tiny = host.compare(*TINY_DECODERS, *work, "--against", "no-grad", "--probe", "none", *ONCE, *UNTUNED)
+    return [
+        Step(name_of(LLAMA_DECODING), llama, LIMIT_SECONDS, alone=False),
+        Step("tiny-decoders", tiny, LIMIT_SECONDS, alone=False),
+    ]
+
+
 def parity(host: Host) -> list[Step]:
     dtypes = host.dtype if host.is_rehearsal else "fp16,fp32,bf16,tf32"
     steps = [check(host, name, work, *options, dtypes=dtypes) for name, (work, options) in EVERY_KIND.items()]
-    return steps[:1] if host.is_cpu else steps + own_kernels(host, "on" if host.has_pdl else "off")
+    return steps[:1] if host.is_cpu else decoders(host) + steps + own_kernels(host, "on" if host.has_pdl else "off")
 
 
 def require_wgmma(result: Path) -> None:
@@ -104,8 +117,10 @@ def sanitizer(host: Host) -> list[Step]:
     def of_suites(program: str, *suites: str) -> list[str]:
         return test_command(program, ":".join(f"{suite}.*{host.device.capitalize()}*" for suite in suites))
 
-    variants = of_suites("kernels_tests", "Every*Variant", "GenerationOps", "TrainingOps")
-    models = of_suites("engine_tests", "Parity", "Generation", "Backward", "ImageNets")
+    variants = of_suites(
+        "kernels_tests", "Every*Variant", "GenerationOps", "DecoderOps", "ProjectionOps", "TrainingOps"
+    )
+    models = of_suites("engine_tests", "Parity", "Generation", "Decoders", "Backward", "ImageNets")
     steps = [
         *in_shards(under("memcheck", "variants", variants), 1, host),
         *in_shards(under("memcheck", "models", models), 1, host),
@@ -120,6 +135,7 @@ def sanitizer(host: Host) -> list[Step]:
         "sampling": [TINY[GPT2], "--seq", "11", "--max-new-tokens", "13", "--top-k", "40", "--top-p", "0.9"],
         "training": [TINY[BART], "--batch", "3", "--seq", "19", *RAGGED, "--backward", "--dropout"],
         "mnist": [MNIST, "--batch", "1"],
+        "qwen3": [TINY[QWEN3], "--batch", "2", "--seq", "11", *RAGGED, "--max-new-tokens", "5"],
     }.items():
         steps.append(under("initcheck", name, host.floorline("run", *arguments, *own)))
     return steps[::3] if host.is_cpu else steps

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from harness import ONCE
-from speed import Work
+from speed import LLAMA_DECODING, Work
 
 from ..host import Host, name_of
 from ..step import RESULT, Step
@@ -12,7 +12,7 @@ INDUCTOR_CACHE = "inductor"
 
 
 def tuning(host: Host) -> list[Step]:
-    works = () if host.is_emulated else host.works
+    works = () if host.is_emulated else host.works_with_llama
     return [Step(name_of(work), host.floorline("kernels", "tune", *host.arguments(work)), 30) for work in works]
 
 
@@ -28,9 +28,9 @@ def speed(host: Host) -> list[Step]:
     return [beside(host, work, baselines, 75) for work in host.works]
 
 
-def timed_plans(host: Host, *options: str) -> list[Step]:
+def timed_plans(host: Host, works: Sequence[Work], *options: str) -> list[Step]:
     steps = []
-    for work in host.works:
+    for work in works:
         padding = ["--padding", "compute"] * bool(work.seq and not work.new_tokens)  # So that the plan is compare's.
         arguments = [*host.arguments(work), *padding, *options, *ONCE * host.is_rehearsal]
         steps.append(Step(name_of(work), host.floorline("bench", *arguments, "--output", RESULT), 30))
@@ -39,15 +39,16 @@ def timed_plans(host: Host, *options: str) -> list[Step]:
 
 def checked_plans(host: Host, *options: str) -> list[Step]:
     """Timing has tuned each plan, so the checks that follow it see the same kernels."""
-    return timed_plans(host, *options) + [
+    return timed_plans(host, host.works, *options) + [
         Step(f"{name_of(work)}-parity", host.check(work, *options, "--tune", "cached"), 50, alone=False)
         for work in host.works
     ]
 
 
 def default_plan(host: Host) -> list[Step]:
-    """What `pdl` is set against, timed as that is. `speed` has checked it."""
-    return timed_plans(host)
+    """What `pdl` is set against, timed as that is. `speed` has checked it, or `parity` for Llama-1B."""
+    llama = [] if host.is_cpu else timed_plans(host, [LLAMA_DECODING], "--tune", "cached")
+    return llama + timed_plans(host, host.works)
 
 
 def pdl(host: Host) -> list[Step]:
