@@ -133,6 +133,8 @@ class Differentiator {
 
   // Where q, k and v are the columns of one matrix, so are their gradients.
   void step_back(const Attention& op, Value dy) {
+    if (op.group() > 1 || op.window > 0)
+      fail("module \"{}\": attention with grouped heads or a window has no gradient.", node_->scope);
     std::map<int, Value> wholes;
     std::map<int, int> covered;
     std::vector<std::pair<Value, Value>> shares;

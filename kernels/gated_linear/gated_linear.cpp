@@ -1,5 +1,6 @@
 #include "kernels/gated_linear/gated_linear.h"
 
+#include <algorithm>
 #include <memory>
 
 #include "kernels/contract/definitions.h"
@@ -68,6 +69,15 @@ ElementError GatedLinear::error_gain() const {
   };
 }
 
-CheckHints GatedLinear::check_hints() const { return {.repeats_rows = true, .gemm_depth = x.width}; }
+// One factor's rounding is multiplied by the other, even where their product is near 0. Each reaches about the root of
+// the largest product.
+CheckHints GatedLinear::check_hints() const {
+  const auto largest_factor = [](std::span<const float> products) {
+    float largest = 1;
+    for (const float product : products) largest = std::max(largest, std::abs(product));
+    return std::sqrt(largest);
+  };
+  return {.repeats_rows = true, .gemm_depth = x.width, .typical_size = largest_factor};
+}
 
 }  // namespace floorline

@@ -32,7 +32,7 @@ RmsProjection<Projection> RmsProjection<Projection>::from_shape(const ParsedShap
 
 template <typename Projection>
 CheckHints RmsProjection<Projection>::check_hints() const {
-  return {.repeats_rows = true};
+  return linear.check_hints();
 }
 
 template struct RmsProjection<Linear>;
