@@ -28,7 +28,7 @@ def read_config(folder: Path) -> Any:
 
 def read_tensors(folder: Path) -> Iterator[tuple[str, Any]]:
     for file in sorted(folder.glob("model*.safetensors")):
-        for name, tensor in sorted(deserialize(file.read_bytes())):
+        for name, tensor in sorted(deserialize(file.read_bytes())):  # type: ignore[no-untyped-call]
             if tensor["dtype"] == "BF16":  # NumPy has no such type.
                 values = (np.frombuffer(tensor["data"], np.uint16).astype(np.uint32) << 16).view(np.float32)
             else:

@@ -16,6 +16,7 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -70,12 +71,13 @@ def llama_cpp_turns(args: argparse.Namespace) -> tuple[dict[Name, Turn], dict[st
     for model in models:
         write_gguf(args.folder, model.stem, model)
     both, setups = (False, True), {}
-    ways = list(itertools.product(args.llama_bench, models, [args.threads], both))
+    ways = [Setup(*way) for way in itertools.product(args.llama_bench, models, [args.threads], both)]
     if "decoding" in args.works:  # BLAS takes no part in it, so one build will do.
-        tried = [Setup(*way, maps_file) for way in ways if way[0] == args.llama_bench[0] for maps_file in both]
+        of_one_build = [way for way in ways if way.program == args.llama_bench[0]]
+        tried = [replace(way, maps_file=maps_file) for way in of_one_build for maps_file in both]
         setups["decoding"] = fastest(tried, context=args.context, tokens=TRIAL_TOKENS)
     if "prefill" in args.works:
-        setups["prefill"] = fastest([Setup(*way) for way in ways], prompt=args.prompt)
+        setups["prefill"] = fastest(ways, prompt=args.prompt)
     turns: dict[str, Turn] = {
         "decoding": lambda: setups["decoding"].time_us(RUNS, context=args.context, tokens=args.tokens),
         "prefill": lambda: setups["prefill"].time_us(RUNS, prompt=args.prompt),
@@ -117,7 +119,9 @@ def bandwidth_row(times_us: Rounds, floors_us: Rounds) -> list[str]:
 def compare(args: argparse.Namespace, lifetime: contextlib.ExitStack) -> None:
     turns: dict[Name, Turn] = {}
     setups: dict[str, Setup] = {}
-    floors_us, bandwidths, remarks = [], [], []
+    floors_us: list[list[float]] = []
+    bandwidths: list[float] = []
+    remarks = []
     if "llama.cpp" in args.against:
         turns, setups = llama_cpp_turns(args)
         remarks += [f"llama.cpp, {work}: {setup}, on the backends {setup.backends()}" for work, setup in setups.items()]

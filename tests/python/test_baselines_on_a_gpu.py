@@ -139,6 +139,7 @@ def gpt2(transformers):
 def pretend_graphs(gpt2, monkeypatch):
     """As on a GPU, a capture keeps the ops and their tensors and may read no value back."""
     import torch
+    import torch._dynamo  # In torch 2.4 it cannot be imported once Stream is a stand-in.
     from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode
     from torch.utils._pytree import tree_leaves
 
