@@ -211,10 +211,8 @@ std::optional<int> find_end_token(const Tensor& ids, int64_t row, const Network&
 
 void check_can_train(const Batch& batch, const Network& network) {
   if (!network.trains)
-    fail(
-        "{} has no backward pass here. Leave out --backward, or measure a training step in PyTorch with "
-        "floorline.analyze.",
-        network.model_type);
+    fail("{} has no backward pass here. To measure a training step in PyTorch, use floorline.analyze.",
+         network.model_type);
   if (!network.target) fail("a backward pass needs a loss, and this head has none. Choose another with --head.");
   if (!has_labels(batch))
     fail("a backward pass needs a loss, and so {} among the inputs.",

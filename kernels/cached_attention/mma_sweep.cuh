@@ -42,7 +42,8 @@ class MmaSweep {
 #pragma unroll
     for (int i = 0; i < kHead / 16; ++i) {
       const Pack<float> four = load_pack(&token.queries[g()][i / 2 * 32 + 8 * t() + i % 2 * 4]);
-      const Terms first = split(four[0], four[1]), second = split(four[2], four[3]);
+      // Halved, since a rotation can take a value past the range of fp16.
+      const Terms first = split(four[0] / 2, four[1] / 2), second = split(four[2] / 2, four[3] / 2);
       queries_[i][0] = first.large;
       queries_[i][1] = first.small;
       queries_[i][2] = second.large;
@@ -72,7 +73,7 @@ class MmaSweep {
     float scores[kValues], largest = kHidden;
 #pragma unroll
     for (int n = 0; n < kValues; ++n) {
-      const float score = (products[n / 2][n % 2] + products[n / 2][2 + n % 2]) * op.scale;
+      const float score = (products[n / 2][n % 2] + products[n / 2][2 + n % 2]) * (2 * op.scale);
       scores[n] = first_key + place_of_value(n, step) <= work.head.position ? score : kHidden;
       largest = fmaxf(largest, scores[n]);
     }

@@ -80,8 +80,12 @@ __global__ void __launch_bounds__(kMostThreads, kRows == 1 ? 4 : 1)
   slots.finish(first_row + threadIdx.x / kSlots, sum, row_squares, bias);
 }
 
-// As few turns as a block can take, and the same work in each.
-int threads_for(int packs) { return round_up(ceil_div(packs, ceil_div(packs, kMostThreads)), kWarpSize); }
+// As few turns as a block can take, and the same work in each. With several rows a thread has so many registers that
+// only smaller blocks can share a multiprocessor.
+int threads_for(int packs, int rows) {
+  const int most = rows == 1 ? kMostThreads : kMostThreads / 2;
+  return round_up(ceil_div(packs, ceil_div(packs, most)), kWarpSize);
+}
 
 }  // namespace fused_gemv
 }  // namespace
@@ -95,7 +99,7 @@ void launch_fused_linear_matrix_vector(const FusedLinear& op, const LaunchContex
   with_type(op.y.dtype, [&]<typename T>() {
     with_bound<1, fused_gemv::kMostBlockRows>(op.y.rows, [&]<int kRows>() {
       const LaunchShape shape{.grid = dim3(WeightSlots<T, fused_gemv::kSlots>::blocks(op) * ceil_div(op.y.rows, kRows)),
-                              .block = dim3(fused_gemv::threads_for(op.x.width / kPackSize<T>))};
+                              .block = dim3(fused_gemv::threads_for(op.x.width / kPackSize<T>, kRows))};
       launch_dependent(fused_gemv::fused_linear_matrix_vector<T, kRows>, shape, context, op);
     });
   });

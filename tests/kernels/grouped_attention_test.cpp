@@ -73,6 +73,14 @@ TEST_P(GroupedAttention, OfADecodingStepWithScoresBeyondExp) {
   });
 }
 
+TEST_P(GroupedAttention, OfADecodingStepWhoseQueryTurnsPastTheRangeOfFp16) {
+  check_variants(parse_shape(CachedAttention{}, "1x9x2x8+kv1+rotary", Precision::kFp16, GetParam()), [](const Op& op) {
+    const auto& step = std::get<CachedAttention>(op);
+    transform(step.q, [](int, int, double) { return 50000; });
+    transform(step.cos_sin, [](int, int, double) { return std::sqrt(0.5); });
+  });
+}
+
 using CudaGroupedAttention = CudaTest;
 
 // The launches are captured, and never run.
