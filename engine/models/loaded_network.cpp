@@ -144,7 +144,7 @@ LoadedNetwork load_network(const ModelSource& source, const NetworkOptions& opti
   if (folder && folder->supported_head() != head) folder = nullptr;
 
   if (destination)
-    check_weights_fit(source.name(), build_network(config, *random_weights(0), head, folder).graph, *destination);
+    check_weights_fit(source.name(), build_network(config, *random_weights(0), head).graph, *destination);
 
   const bool has_head = head != Head::kNone && head != Head::kSentenceEmbedding;
   auto weights = std::make_unique<CompletedWeights>(source.weights(options.random_weights, folder != nullptr),

@@ -80,9 +80,9 @@ const Architecture& architecture_of(const Config& config) {
   for (const Architecture& known : kArchitectures)
     if (known.model_type == model_type) return known;
   const bool has_experts = is_mixture_of_experts(config);
-  fail("{}: \"model_type\": expected one of {}, found \"{}\", {}which is not supported.{} {}", config.source(),
-       fmt::join(known_types, ", "), model_type, has_experts ? "a mixture of experts, " : "",
-       has_experts ? "" : suggest(model_type, known_types), kUseAnalyze);
+  fail("{}: \"model_type\": expected one of {}, found \"{}\", {}which is not supported. {}{}", config.source(),
+       fmt::join(known_types, ", "), model_type, has_experts ? "a mixture of experts, " : "", kUseAnalyze,
+       has_experts ? "" : suggest(model_type, known_types));
 }
 
 Network build_network(const Config& config, const WeightSource& weights, std::optional<Head> head,

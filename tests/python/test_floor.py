@@ -114,5 +114,5 @@ def test_refusals(floorline, tmp_path):
     assert "--gpu h100" in floorline.error("floor", TINY_BERT, status=2)
     assert "--peaks" in floorline.error("floor", TINY_BERT, "--gpu", "mi300x", status=2)
     assert "t4 has no peak for it" in floorline.error("floor", TINY_BERT, "--gpu", "t4", "--dtype", "bf16")
-    llama = copy_with_config(TINY_BERT, tmp_path, model_type="llama")
-    assert "floorline.analyze(model" in floorline.error("floor", llama, "--gpu", "t4")
+    gemma = copy_with_config(TINY_BERT, tmp_path, model_type="gemma3")
+    assert "floorline.analyze(model" in floorline.error("floor", gemma, "--gpu", "t4")

@@ -58,7 +58,7 @@ def test_a_result_or_a_line_nested_100000_deep(refusal, tmp_path):
     [
         ({"num_hidden_layers": 10**9}, "to 1024, found 1000000000"),
         ({"vocab_size": 10**9}, "from 1 to 16777216"),
-        ({"vocab_size": 10**7, "hidden_size": 1024}, "the weights 41.0 GB, and there are 2.0 GB"),
+        ({"vocab_size": 10**7, "hidden_size": 1024}, "needs 41.0 GB for its 32-bit weights, and there are 2.0 GB"),
     ],
 )
 def test_a_model_too_large(refusal, tmp_path, changes, expected):

@@ -63,7 +63,8 @@ def test_flops_are_those_of_pytorchs_counter(transformers, name, kind, attention
     assert result["total"]["flops"] == sum(op["flops"] or 0 for op in result["ops"])
     assert result["total"]["flops"] == counted_by_pytorch(lambda: model(**inputs))
     assert result["total"]["params"] == sum(weight.numel() for weight in model.parameters())
-    assert by_name(result["layers"])[module]["flops"] > 0 and not result["can_compare"]
+    assert by_name(result["layers"])[module]["flops"] > 0
+    assert result["can_compare"] == (model.config.model_type == "llama")
 
 
 class HandMade(nn.Module):

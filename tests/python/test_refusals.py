@@ -41,7 +41,7 @@ def test_weights_that_give_nan(floorline, model):
     ("changes", "expected"),
     [
         ({"intermediate_size": 41}, "expected shape [41, 32]"),
-        ({"model_type": "llama"}, "llama"),
+        ({"model_type": "gemma3"}, "gemma3"),
         ({"model_type": None}, '"model_type" is missing'),
         ({"hidden_act": "mish"}, "mish"),
         ({"position_embedding_type": "relative_key"}, "relative_key"),

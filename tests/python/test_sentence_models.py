@@ -68,8 +68,9 @@ def test_each_activation_of_a_dense_module(tmp_path, activation):
     assert_encodes_alike(save_embedder(tmp_path, [modules.Dense(WIDTH, 9, activation_function=activation())]))
 
 
-def test_a_decoder_is_pooled_too(tmp_path):
-    assert_encodes_alike(save_embedder(tmp_path, pooling=["weightedmean", "lasttoken"], source=TINY_GPT2))
+@pytest.mark.parametrize("source", [TINY_GPT2, TINY_GPT2.with_name("tiny-llama")], ids=["gpt2", "llama"])
+def test_a_decoder_is_pooled_too(tmp_path, source):
+    assert_encodes_alike(save_embedder(tmp_path, pooling=["weightedmean", "lasttoken"], source=source))
 
 
 @pytest.mark.parametrize("dtype", BOUNDS)
