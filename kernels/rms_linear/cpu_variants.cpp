@@ -34,18 +34,25 @@ constexpr Variant<RmsProjection<Projection>> after_norm(std::string_view name, b
           .launch = kLaunch};
 }
 
-}  // namespace
-
 template <typename Projection>
-Variants<RmsProjection<Projection>> RmsProjection<Projection>::cpu_variants() {
-  static constexpr Variant<RmsProjection> kTable[] = {
+Variants<RmsProjection<Projection>> rms_variants_on_cpu() {
+  static constexpr Variant<RmsProjection<Projection>> kTable[] = {
       after_norm<Projection, cpu::kStreams<Projection>>("streams"),
       after_norm<Projection, cpu::kPacked<Projection>>("packed"),
       after_norm<Projection, cpu::kPacked<Projection>>("in_turn", true)};
   return kTable;
 }
 
-template Variants<RmsLinear> RmsLinear::cpu_variants();
-template Variants<RmsGatedLinear> RmsGatedLinear::cpu_variants();
+}  // namespace
+
+template <>
+Variants<RmsLinear> RmsLinear::cpu_variants() {
+  return rms_variants_on_cpu<Linear>();
+}
+
+template <>
+Variants<RmsGatedLinear> RmsGatedLinear::cpu_variants() {
+  return rms_variants_on_cpu<GatedLinear>();
+}
 
 }  // namespace floorline

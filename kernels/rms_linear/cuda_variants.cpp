@@ -28,11 +28,9 @@ void launch_in_turn(const RmsProjection<Projection>& op, const LaunchContext& co
   launch_plainest_on_gpu(bound.linear, rest);
 }
 
-}  // namespace
-
 template <typename Projection>
-Variants<RmsProjection<Projection>> RmsProjection<Projection>::cuda_variants() {
-  static constexpr Variant<RmsProjection> kTable[] = {
+Variants<RmsProjection<Projection>> rms_variants_on_cuda() {
+  static constexpr Variant<RmsProjection<Projection>> kTable[] = {
       {.name = "skinny",
        .supports = on_fused_norm<cuda::supports_fused_linear_skinny, Projection, DeviceInfo>,
        .launch = on_fused_norm<cuda::launch_fused_linear_skinny, Projection, LaunchContext>},
@@ -44,7 +42,16 @@ Variants<RmsProjection<Projection>> RmsProjection<Projection>::cuda_variants() {
   return kTable;
 }
 
-template Variants<RmsLinear> RmsLinear::cuda_variants();
-template Variants<RmsGatedLinear> RmsGatedLinear::cuda_variants();
+}  // namespace
+
+template <>
+Variants<RmsLinear> RmsLinear::cuda_variants() {
+  return rms_variants_on_cuda<Linear>();
+}
+
+template <>
+Variants<RmsGatedLinear> RmsGatedLinear::cuda_variants() {
+  return rms_variants_on_cuda<GatedLinear>();
+}
 
 }  // namespace floorline

@@ -45,4 +45,13 @@ struct RmsProjection {
 using RmsLinear = RmsProjection<Linear>;
 using RmsGatedLinear = RmsProjection<GatedLinear>;
 
+template <>
+Variants<RmsLinear> RmsLinear::cpu_variants();
+template <>
+Variants<RmsLinear> RmsLinear::cuda_variants();
+template <>
+Variants<RmsGatedLinear> RmsGatedLinear::cpu_variants();
+template <>
+Variants<RmsGatedLinear> RmsGatedLinear::cuda_variants();
+
 }  // namespace floorline
