@@ -15,6 +15,7 @@ from .plain_losses import PLAIN_LOSSES
 from .setting import CannotRun, Setting
 
 PRECISIONS = {"fp32": "f32", "tf32": "f32", "fp16": "f16", "bf16": "bf16"}
+ATTEND = nn.functional.scaled_dot_product_attention
 ELEMENT_TYPES = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16", torch.int64: "i64"}
 
 
@@ -59,13 +60,25 @@ def require_openvino(setting: Setting) -> None:
     compile_exactly(ov.Model([ov.opset13.relu(x)], [x]), setting)
 
 
+def attend_never_blind(
+    query: Tensor, key: Tensor, value: Tensor, attn_mask: Tensor | None = None, **options: Any
+) -> Tensor:
+    """Padding that lies a whole window past the text sees no key, for which OpenVINO gives NaN. So it sees itself."""
+    if attn_mask is not None and attn_mask.dtype == torch.bool and query.shape[-2] == key.shape[-2]:
+        attn_mask = attn_mask | (torch.eye(key.shape[-2]) > 0)
+    return ATTEND(query, key, value, attn_mask, **options)
+
+
 def convert(module: nn.Module, arguments: Sequence[Tensor], outputs: Sequence[Tensor]) -> Any:
     """The graph is in fp32, as OpenVINO wants it: the plugin narrows it. Inputs and outputs keep PyTorch's types."""
     ov = import_openvino()
     if any(parameter.dtype != torch.float32 for parameter in module.parameters()):
         module = copy.deepcopy(module).float()
     examples = tuple(tensor.float().clone() if tensor.is_floating_point() else tensor.clone() for tensor in arguments)
-    with mock.patch.multiple(nn.functional, **PLAIN_LOSSES):
+    patches: dict[str, Any] = dict(PLAIN_LOSSES)
+    if getattr(getattr(module.model, "config", None), "sliding_window", None):
+        patches["scaled_dot_product_attention"] = attend_never_blind
+    with mock.patch.multiple(nn.functional, **patches):
         traced = torch.jit.trace(module, examples, check_trace=False, strict=False)
     shapes = [(ov.Shape(list(tensor.shape)), element_type(tensor)) for tensor in examples]
     steps = ov.preprocess.PrePostProcessor(ov.convert_model(traced, example_input=examples, input=shapes))
