@@ -67,12 +67,15 @@ void Vocabulary::add(std::string_view piece, int32_t id) {
 }
 
 void Vocabulary::respell(int32_t id, std::string_view piece) {
-  if (!piece.empty()) pieces_[id] = piece;
+  if (piece.empty()) return;
+  places_.set(id, 0, ends_.size());
+  ends_.push_back((spellings_ += piece).size());
 }
 
 std::string_view Vocabulary::piece(int32_t id) const {
-  const auto found = pieces_.find(id);
-  return found == pieces_.end() ? std::string_view() : found->second;
+  const uint32_t place = places_.find(id, 0);
+  if (place == 0) return {};
+  return std::string_view(spellings_).substr(ends_[place - 1], ends_[place] - ends_[place - 1]);
 }
 
 }  // namespace floorline

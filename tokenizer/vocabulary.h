@@ -5,8 +5,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <vector>
 
+#include "tokenizer/flat_map.h"
 #include "tokenizer/prefix_tree.h"
 
 namespace floorline {
@@ -45,7 +46,10 @@ class Vocabulary {
  private:
   std::string source_;
   PrefixTree ids_;
-  std::unordered_map<int32_t, std::string> pieces_;
+  // The pieces lie end to end. Allocated one by one, they would pin the pages of the JSON that they were read from.
+  std::string spellings_;
+  std::vector<size_t> ends_{0};
+  FlatMap places_;  // In ends_, by id.
   size_t bytes_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "engine/answer/encoded_text.h"
 
 #include <fmt/ranges.h>
+#include <malloc.h>
 
 #include <algorithm>
 
@@ -78,7 +79,9 @@ void fit_to(const Network& network, const Tokenizer& tokenizer, const TextOption
 
 std::unique_ptr<Tokenizer> load_tokenizer(const ModelSource& source, const TextFormat& format) {
   if (!source.files()) fail("{} has no tokenizer. Give it --batch and --seq, or ids with --tensors.", source.name());
-  return std::make_unique<Tokenizer>(*source.files(), TokenizerOptions{.lowercase = format.lowercase});
+  auto tokenizer = std::make_unique<Tokenizer>(*source.files(), TokenizerOptions{.lowercase = format.lowercase});
+  malloc_trim(0);  // Its parsed JSON is several times its size, and would stay in the process beside the weights.
+  return tokenizer;
 }
 
 Encoding encode(const Tokenizer& tokenizer, const TextInput& input, bool add_special_tokens) {
