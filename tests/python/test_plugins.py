@@ -240,7 +240,7 @@ def test_one_that_ends_its_process_is_a_row_beside_the_others(faulty, built, dee
         assert all(bool(row["hot_us"]) == (action == "bench") for row in rows.values())
 
 
-@pytest.mark.alone  # Checking and timing go by the clock, and on a busy machine may make fewer than 300 calls.
+@pytest.mark.alone  # Timing goes by the clock, and on a busy machine may make fewer than 300 calls.
 @pytest.mark.parametrize(
     ("fault", "good_calls", "cause"),
     [("crash in launch", 300, "crashed"), ("throw in launch", 300, "no luck"), ("throw in needs", 0, "no luck")],
