@@ -21,9 +21,9 @@ std::optional<std::string> read_template_file(const ModelFiles& files, std::stri
          files.lacks(file));
   }
   if (!path) return {};
-  std::string source = read_model_file(*path, kMostTemplateBytes);
+  const std::string source = read_model_file(*path, kMostTemplateBytes);
   if (find_invalid_utf8(source)) fail("{}: the template is not UTF-8. Save the file as UTF-8.", path->string());
-  return source;
+  return std::string(without_byte_order_mark(source));
 }
 
 }  // namespace

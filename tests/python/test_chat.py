@@ -89,6 +89,12 @@ def test_named_templates_are_chosen_as_in_transformers(transformers, tmp_path, f
         assert found == expected_ids(transformers, tmp_path, [HELLO], **variables)
 
 
+def test_a_template_saved_on_windows_gives_the_same_ids(model, tmp_path):
+    file = chat_folder(tmp_path, None) / "chat_template.jinja"
+    file.write_text(TEMPLATE, encoding="utf-8-sig", newline="\r\n")
+    assert rows(load(tmp_path).tokenize(chat=TALK)) == rows(model.tokenize(chat=TALK))
+
+
 @needs_checkpoints
 def test_smollm2s_template_gives_the_ids_of_transformers(transformers, tmp_path):
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
