@@ -101,7 +101,9 @@ std::vector<std::string> Nsight::tool_arguments(const std::filesystem::path& rep
             "none",
             "--export",
             report};
-  std::vector<std::string> arguments{"profile", "--capture-range-end=stop", "--output=" + report.string()};
+  // Either kind of CPU profiling starts a thread in which nsys 2025.3 can crash on a busy machine, and lose the report.
+  std::vector<std::string> arguments{"profile", "--sample=none", "--cpuctxsw=none", "--capture-range-end=stop",
+                                     "--output=" + report.string()};
   if (has_gpu_) {
     arguments.insert(arguments.end(),
                      {"--trace=cuda,nvtx", "--capture-range=cudaProfilerApi", "--cuda-graph-trace=node"});

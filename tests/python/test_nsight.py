@@ -113,6 +113,13 @@ def test_ncu_is_aimed_at_the_layers_range(emulated, install, tmp_path, layer, ra
     assert not {"--ncu", "--depth"} & set(program)
 
 
+def test_nsys_does_not_start_its_cpu_sampler(emulated, install, tmp_path):
+    install("nsys")
+    emulated.text("profile", TINY_BERT, *ONCE, "--nsys")
+    tool, _ = json.loads((tmp_path / "floorline.nsys-rep").read_text())
+    assert {"--sample=none", "--cpuctxsw=none"} <= set(tool)
+
+
 def test_an_unknown_layer_is_refused(emulated, install):
     install("ncu")
     assert "--group step lists them" in emulated.attempt("profile", TINY_BERT, "--ncu", "decoder").stderr
