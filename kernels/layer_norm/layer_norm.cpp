@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/add/add.h"
+#include "kernels/elementwise/elementwise.h"
 #include "kernels/contract/definitions.h"
 
 namespace floorline {

@@ -8,7 +8,7 @@
 
 #include "kernels/activation/activation.h"
 #include "kernels/activation_gradient/activation_gradient.h"
-#include "kernels/add/add.h"
+#include "kernels/elementwise/elementwise.h"
 #include "kernels/attention/attention.h"
 #include "kernels/attention_gradient/attention_gradient.h"
 #include "kernels/batch_norm/batch_norm.h"
@@ -38,7 +38,6 @@
 #include "kernels/loss_gradient/loss_gradient.h"
 #include "kernels/max_pool/max_pool.h"
 #include "kernels/max_pool_gradient/max_pool_gradient.h"
-#include "kernels/multiply/multiply.h"
 #include "kernels/norm_linear/norm_linear.h"
 #include "kernels/normalize/normalize.h"
 #include "kernels/pool/pool.h"
