@@ -5,6 +5,9 @@
 
 namespace floorline {
 
+// The first key in a query's sliding window, where 0 is no window. Both are counted from their sequence's first token.
+constexpr int first_in_window(int query, int window) { return window > 0 && query >= window ? query - window + 1 : 0; }
+
 // For each sequence and head: y = softmax(scale * q · kᵀ) · v, over the sequence's visible keys.
 // Sequences lie end to end and cover every token. Each has a visible key, though hidden ones may be anywhere.
 // A hidden token is still a query, and its k and v are finite.
@@ -43,8 +46,7 @@ struct Attention {
   }
   constexpr int most_keys() const { return key_starts ? longest_keys : longest; }
 
-  // The first key in a query's window. Both are counted from their sequence's first token.
-  constexpr int window_start(int query) const { return window > 0 && query >= window ? query - window + 1 : 0; }
+  constexpr int window_start(int query) const { return first_in_window(query, window); }
 
   // Its columns are the keys, counted from the sequence's first.
   constexpr Noise::Row noise_of(int query, int head) const { return noise.of_row(int64_t{query} * heads + head); }

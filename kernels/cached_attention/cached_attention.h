@@ -39,9 +39,7 @@ struct CachedAttention {
   constexpr int group() const { return y.width / (shape.heads * head_size()); }
   constexpr int all_heads() const { return y.rows * shape.heads; }
   constexpr int most_keys() const { return window > 0 ? window : shape.context; }
-  constexpr int window_start(int position) const {
-    return window > 0 && position >= window ? position - window + 1 : 0;
-  }
+  constexpr int window_start(int position) const { return first_in_window(position, window); }
 
   constexpr Rotary turn_of_q() const { return {.x = q, .cos_sin = cos_sin, .gamma = q_gamma, .epsilon = epsilon}; }
   constexpr Rotary turn_of_k() const { return {.x = k, .cos_sin = cos_sin, .gamma = k_gamma, .epsilon = epsilon}; }
@@ -90,7 +88,6 @@ struct CachedAttention {
 };
 
 std::vector<double> reference(const CachedAttention& op);
-std::vector<double> reference_turned(const Rotary& turn);  // Its x, if it has no angles.
 std::vector<double> reference_update(const CachedAttention& op);
 
 }  // namespace floorline

@@ -5,8 +5,11 @@
 #include "kernels/cached_attention/cached_attention.h"
 
 namespace floorline {
+namespace {
 
 std::vector<double> reference_turned(const Rotary& turn) { return turn.cos_sin ? reference(turn) : values_of(turn.x); }
+
+}  // namespace
 
 // It leaves the cache as it is, and takes the new token's key and value from k and v.
 std::vector<double> reference(const CachedAttention& op) {

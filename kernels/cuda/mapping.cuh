@@ -42,6 +42,11 @@ LaunchShape team_per_row(const Operand& matrix) {
 
 __device__ __forceinline__ int64_t row_of_team() { return int64_t{blockIdx.x} * blockDim.y + threadIdx.y; }
 
+// For a block that walks along a row's packs: as few turns as it can take, and the same work in each.
+inline int threads_in_even_turns(int packs, int most_threads) {
+  return round_up(ceil_div(packs, ceil_div(packs, most_threads)), kWarpSize);
+}
+
 inline Support suits_a_warp(const Operand& matrix) {
   return matrix.width <= kWidestForWarp ? supported() : needs("a width of at most 1024");
 }

@@ -7,6 +7,7 @@
 // Numerics: fp32 throughout, even where tf32 is allowed. Neither the norm's result nor the factors are rounded.
 
 #include "kernels/cuda/dispatch.cuh"
+#include "kernels/cuda/mapping.cuh"
 #include "kernels/gated_linear/fused_linear.cuh"
 
 namespace floorline::cuda {
@@ -80,11 +81,9 @@ __global__ void __launch_bounds__(kMostThreads, kRows == 1 ? 4 : 1)
   slots.finish(first_row + threadIdx.x / kSlots, sum, row_squares, bias);
 }
 
-// As few turns as a block can take, and the same work in each. With several rows a thread has so many registers that
-// only smaller blocks can share a multiprocessor.
+// With several rows a thread has so many registers that only smaller blocks can share a multiprocessor.
 int threads_for(int packs, int rows) {
-  const int most = rows == 1 ? kMostThreads : kMostThreads / 2;
-  return round_up(ceil_div(packs, ceil_div(packs, most)), kWarpSize);
+  return threads_in_even_turns(packs, rows == 1 ? kMostThreads : kMostThreads / 2);
 }
 
 }  // namespace fused_gemv

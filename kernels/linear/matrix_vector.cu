@@ -8,7 +8,7 @@
 
 #include "kernels/activation/function.cuh"
 #include "kernels/cuda/dispatch.cuh"
-#include "kernels/cuda/pack.cuh"
+#include "kernels/cuda/mapping.cuh"
 #include "kernels/cuda/reduce.cuh"
 #include "kernels/linear/cuda_variants.h"
 
@@ -131,16 +131,13 @@ __global__ void __launch_bounds__(kMostThreads, 1) linear_matrix_vector(Linear o
   store_element<T>(op.y, row, column, y[0]);
 }
 
-// As few turns as a block can take, and the same work in each.
-int threads_for(int packs) { return round_up(ceil_div(packs, ceil_div(packs, kMostThreads)), kWarpSize); }
-
 // For one row, candidate n gives a block 2^n times the columns: a GPU starts only about 500 blocks in a microsecond.
 template <bool kNormalizes, int... kRowBounds>
 void launch_matrix_vector(const Linear& op, const LayerNorm& norm, const LaunchContext& context) {
   with_type(op.y.dtype, [&]<typename T>() {
     const auto launch_with = [&]<int kRows, int kColumns>() {
       const LaunchShape shape{.grid = dim3(ceil_div(op.y.width, kColumns)),
-                              .block = dim3(threads_for(op.x.width / kPackSize<T>))};
+                              .block = dim3(threads_in_even_turns(op.x.width / kPackSize<T>, kMostThreads))};
       launch_dependent(linear_matrix_vector<T, kRows, kColumns, kNormalizes>, shape, context, op, norm);
     };
     if (op.x.rows == 1) {
