@@ -143,6 +143,7 @@ LoadedNetwork load_network(const ModelSource& source, const NetworkOptions& opti
   const Head head = options.head ? *options.head : folder ? folder->head() : head_of(config);
   if (folder && folder->supported_head() != head) folder = nullptr;
 
+  // By the config alone, so that the refusal comes before any download.
   if (destination)
     check_weights_fit(source.name(), build_network(config, *random_weights(0), head).graph, *destination);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "kernels/contract/concept.h"
 #include "kernels/workbench/shape_text.h"
 
 namespace floorline {
@@ -18,9 +19,8 @@ double time_in(const KernelTimes& times, const Kernel& kernel) {
   return found == times.end() ? INFINITY : found->second;
 }
 
-// A decoding step is all short kernels, where a launch less always counts. So these are merged unless timing objects.
 bool is_merged_by_default(const Op& composite) {
-  return std::holds_alternative<RmsLinear>(composite) || std::holds_alternative<RmsGatedLinear>(composite);
+  return std::visit([]<typename Typed>(const Typed&) { return MergedByDefault<Typed>; }, composite);
 }
 
 [[noreturn]] void refuse_variant(std::string_view variant, const Op& op, std::string_view reason,

@@ -85,6 +85,11 @@ concept MayUseBf16 = requires(T op) { op.allow_bf16 = true; };
 template <typename T>
 concept UpdatesInput = requires(const T op) { op.updated_input(); };
 
+// On a GPU, most composite ops are used only once they are timed clearly faster than their parts. This one is used
+// unless it is timed clearly slower.
+template <typename T>
+concept MergedByDefault = T::kIsMergedByDefault;
+
 template <typename T>
 concept HasCheckHints = requires(const T op) { op.check_hints(); };
 

@@ -13,6 +13,7 @@ namespace floorline {
 template <typename Projection>
 struct RmsProjection {
   static constexpr std::string_view kName = std::is_same_v<Projection, Linear> ? "rms_linear" : "rms_gated_linear";
+  static constexpr bool kIsMergedByDefault = true;  // A decoding step is all short kernels, so each launch counts.
 
   RmsNorm norm;       // Its y has only a shape,
   Projection linear;  // as has this one's x. It has no residual.
