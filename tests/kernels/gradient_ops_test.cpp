@@ -13,16 +13,6 @@ namespace {
 
 class TrainingOps : public OpTest {
  protected:
-  void check_shapes(const Op& kind, std::initializer_list<const char*> shapes,
-                    const ReferenceCheck::Adjust& adjust = {}) {
-    for (const Precision precision : {Precision::kFp32, Precision::kTf32, Precision::kFp16, Precision::kBf16}) {
-      const bool changes = allows_tf32(parse_shape(kind, *shapes.begin(), Precision::kTf32, GetParam()));
-      if (precision == Precision::kTf32 ? on_cpu() || !changes : on_cpu() && precision != Precision::kFp32 && !changes)
-        continue;
-      for (const char* shape : shapes) check_variants(parse_shape(kind, shape, precision, GetParam()), adjust);
-    }
-  }
-
   // With the addend in the output's memory, as a tied weight's is.
   template <typename Typed>
   void check_in_place(const char* shape) {

@@ -56,6 +56,8 @@ void OpTest::check_shapes(const Op& kind, std::initializer_list<const char*> sha
       if (const Op op = parse_shape(kind, shape, precision, GetParam());
           describe(op) != describe(in_fp32) || may_use_bf16(op))
         check_variants(op, adjust);
+    if (const Op op = parse_shape(kind, shape, Precision::kTf32, GetParam()); !on_cpu() && allows_tf32(op))
+      check_variants(op, adjust);
   }
 }
 

@@ -16,7 +16,7 @@ class OpTest : public DeviceTest {
   // Checks every candidate that supports the op, on the CPU with each instruction set and each unit for bf16.
   void check_variants(const Op& shapes, const ReferenceCheck::Adjust& adjust = {});
 
-  // The same for each shape, in every precision that changes an operand's type.
+  // The same for each shape, in every precision that changes an operand's type or the arithmetic.
   void check_shapes(const Op& kind, std::initializer_list<const char*> shapes,
                     const ReferenceCheck::Adjust& adjust = {});
 
