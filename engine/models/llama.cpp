@@ -162,6 +162,8 @@ void build_as_llama(const LlamaDialect& dialect, const Config& config, const Wei
   network.positions = read_table_size(config, "max_position_embeddings", dialect.positions);
   if (const std::vector<int> ends = config.integers("eos_token_id", -1, kMaxTableEntries); !ends.empty())
     network.end_id = ends.front();
+  for (const int window : windows)
+    if (window > 0) network.window = window;
   network.trains = false;
   const RotaryFrequencies turns = read_rotary(config, shape.head_size, network.positions.value);
 

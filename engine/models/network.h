@@ -89,6 +89,7 @@ struct Network {
   std::optional<DecoderFormat> decoder;  // If it has an encoder and a decoder.
   bool refuses_token_types = false;      // transformers would use them in a way that is not implemented.
   std::optional<int> end_id;             // The token that ends a generated text.
+  std::optional<int> window;             // The sliding window of the layers that have one.
   bool pools_without_prompt = false;     // If so, it takes prompt_length.
   bool trains = true;                    // Its ops have gradients.
   std::string why_no_dropout;            // If transformers would then do what is not implemented.

@@ -30,6 +30,26 @@ Tensor padded_on_the_right(const std::vector<Ids>& rows) {
   return {shape, values};
 }
 
+// A prompt's masked tokens are dropped. In transformers those between its real ones take room in a sliding window, so
+// the two would differ once the text outgrows it.
+void check_gaps(const Batch& batch, std::span<const TextLengths> lengths, const Network& network) {
+  const Tensor* mask = find_tensor(batch, "attention_mask");
+  if (!mask || !network.window) return;
+  const int64_t length = mask->shape()[1];
+  for (int64_t row = 0; row < mask->shape()[0]; ++row) {
+    int64_t first = row * length, last = first + length - 1, gaps = 0;
+    while (mask->real(first) == 0) ++first;
+    while (mask->real(last) == 0) --last;
+    for (int64_t i = first; i < last; ++i) gaps += mask->real(i) == 0;
+    if (gaps > 0 && last - first + lengths[row].new_tokens() > *network.window)
+      fail(
+          "attention_mask: row {} has masked tokens between real ones, which generating cannot honour past this "
+          "model's "
+          "sliding window of {}. Remove them from the prompt, or move them to its start.",
+          row, *network.window);
+  }
+}
+
 }  // namespace
 
 GeneratorOptions generator_options(const Config& file, const Network& network, const GenerationChoices& choices) {
@@ -87,6 +107,7 @@ void Generator::load(const Batch& batch) {
   lengths_.clear();
   for (const Ids& prompt : prompts_)
     lengths_.push_back(lengths_for(std::ssize(prompt), options_.max_new_tokens, options_.rules, model().network()));
+  check_gaps(batch, lengths_, model().network());
 
   batch_ = {{"input_ids", padded_on_the_right(prompts_)},
             {"attention_mask", padded_on_the_right(unmasked_rows(batch, [](int64_t) { return 1; }))}};

@@ -8,6 +8,7 @@ from safetensors.numpy import load_file
 from support import BOUNDS, CPU, ONCE, ROOT, copy_with_config, relative_error
 
 TINY_LLAMA = ROOT / "tests/fixtures/tiny-llama"
+TINY_MISTRAL = ROOT / "tests/fixtures/tiny-mistral"  # Its window is 4.
 TINY_QWEN3 = ROOT / "tests/fixtures/tiny-qwen3"
 LLAMA3 = {"factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 64}
 YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 300}
@@ -102,6 +103,27 @@ def test_a_model_that_is_too_large_is_refused_by_its_config_alone(floorline, tmp
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
     assert "needs 27.0 GB for its 32-bit weights" in done.stderr  # Llama 7B has 6,738,415,616.
+
+
+@pytest.mark.parametrize(
+    ("mask", "new_tokens", "is_refused"),
+    [([0, 0, 1, 1, 1, 1, 1], 6, False), ([0, 1, 0, 1], 2, False), ([0, 1, 0, 1], 3, True), ([1, 0, 1, 1, 1], 1, True)],
+)
+def test_a_gap_in_a_prompt_is_refused_only_past_the_window(
+    floorline, transformers, tmp_path, mask, new_tokens, is_refused
+):
+    import torch
+    from safetensors.torch import save_file
+
+    inputs = {"input_ids": torch.arange(40, 40 + len(mask))[None], "attention_mask": torch.tensor([mask])}
+    save_file(inputs, tmp_path / "in")
+    work = ["run", TINY_MISTRAL, "--tensors", tmp_path / "in", "--max-new-tokens", new_tokens]
+    if is_refused:
+        assert "row 0 has masked tokens between real ones" in floorline.error(*work, *CPU)
+    else:
+        model = transformers.AutoModelForCausalLM.from_pretrained(TINY_MISTRAL)
+        expected = model.generate(**inputs, max_new_tokens=new_tokens, do_sample=False)[0, len(mask) :]
+        assert [line["ids"] for line in floorline.lines(*work, *CPU)] == [expected.tolist()]
 
 
 def test_the_backward_pass_is_refused(floorline):
