@@ -26,6 +26,8 @@ report = next(word for word in arguments if word.endswith("-rep")).removeprefix(
 pathlib.Path(report).write_text(json.dumps([arguments[:start], arguments[start:]]))
 """
 
+REAL_NSYS = pytest.mark.alone  # On an overloaded machine it now and then misses the range that starts its capture.
+
 
 @pytest.fixture
 def install(tmp_path, monkeypatch):
@@ -74,6 +76,7 @@ def ranges_in_nsys(floorline, folder, *arguments):
     return profile, sqlite3.connect(database).execute(query).fetchall()
 
 
+@REAL_NSYS
 @KINDS_OF_WORK
 def test_nsys_lists_every_layer_of_the_measured_runs_and_no_warm_up(floorline, emulated, tmp_path, work):
     profile, ranges = ranges_in_nsys(floorline, tmp_path, *work, "--fuse", "off")
@@ -87,6 +90,7 @@ def test_nsys_lists_every_layer_of_the_measured_runs_and_no_warm_up(floorline, e
     assert {name: found[name] for name in expected} == expected
 
 
+@REAL_NSYS
 def test_nsys_shows_shapes(floorline, emulated, tmp_path):
     _, ranges = ranges_in_nsys(floorline, tmp_path, TINY_BERT, "the cat sat")
     payload = json.loads(dict(ranges)["bert.encoder.layer.1.output.dense"].replace("\0", ""))
@@ -141,6 +145,7 @@ def test_a_tool_that_fails_is_quoted_and_leaves_the_last_report(emulated, instal
     assert "pooler" in done.stdout
 
 
+@REAL_NSYS
 def test_a_second_report_is_not_read_through_the_firsts_export(floorline, emulated, tmp_path):
     if not shutil.which("nsys"):
         pytest.skip("needs nsys: scripts/test --references installs it with micromamba")
@@ -160,6 +165,7 @@ def test_only_an_export_is_deleted(emulated, install, tmp_path, table, is_kept):
     assert (tmp_path / "run.1.sqlite").exists() == is_kept
 
 
+@REAL_NSYS
 @KINDS_OF_WORK
 def test_nsys_times_are_read_back_into_the_table(floorline, emulated, tmp_path, work):
     profile, _ = ranges_in_nsys(floorline, tmp_path, *work)
