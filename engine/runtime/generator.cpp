@@ -44,8 +44,7 @@ void check_gaps(const Batch& batch, std::span<const TextLengths> lengths, const 
     if (gaps > 0 && last - first + lengths[row].new_tokens() > *network.window)
       fail(
           "attention_mask: row {} has masked tokens between real ones, which generating cannot honour past this "
-          "model's "
-          "sliding window of {}. Remove them from the prompt, or move them to its start.",
+          "model's sliding window of {}. Remove them from the prompt, or move them to its start.",
           row, *network.window);
   }
 }

@@ -1,8 +1,8 @@
 // One pass over each row, in whole vectors.
 
-#include "kernels/elementwise/elementwise.h"
 #include "kernels/cpu/targets.h"
 #include "kernels/cpu/threads.h"
+#include "kernels/elementwise/elementwise.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/elementwise/cpu_vector.cpp"

@@ -2,9 +2,9 @@
 // Mapping:  a thread takes 16 bytes of each, so a warp reads and writes 512 in a row.
 // Numerics: the result is fp32, rounded once.
 
-#include "kernels/elementwise/elementwise.h"
 #include "kernels/cuda/dispatch.cuh"
 #include "kernels/cuda/mapping.cuh"
+#include "kernels/elementwise/elementwise.h"
 
 namespace floorline {
 namespace {
@@ -25,10 +25,14 @@ __device__ __forceinline__ void combine_packs(const Elementwise<kArithmetic>& op
 
 // Two kernels, so that a profiler names each for its op.
 template <typename T>
-__global__ void add_thread_per_pack(Add op) { combine_packs<T>(op); }
+__global__ void add_thread_per_pack(Add op) {
+  combine_packs<T>(op);
+}
 
 template <typename T>
-__global__ void multiply_thread_per_pack(Multiply op) { combine_packs<T>(op); }
+__global__ void multiply_thread_per_pack(Multiply op) {
+  combine_packs<T>(op);
+}
 
 void launch_add(const Add& op, const LaunchContext& context) {
   with_type(op.y.dtype, [&]<typename T>() { launch(add_thread_per_pack<T>, thread_per_pack<T>(op.y), context, op); });

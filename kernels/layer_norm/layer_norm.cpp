@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/elementwise/elementwise.h"
 #include "kernels/contract/definitions.h"
+#include "kernels/elementwise/elementwise.h"
 
 namespace floorline {
 namespace {

@@ -8,7 +8,6 @@
 
 #include "kernels/activation/activation.h"
 #include "kernels/activation_gradient/activation_gradient.h"
-#include "kernels/elementwise/elementwise.h"
 #include "kernels/attention/attention.h"
 #include "kernels/attention_gradient/attention_gradient.h"
 #include "kernels/batch_norm/batch_norm.h"
@@ -22,6 +21,7 @@
 #include "kernels/conv_block/conv_block.h"
 #include "kernels/conv_weight_gradient/conv_weight_gradient.h"
 #include "kernels/dropout/dropout.h"
+#include "kernels/elementwise/elementwise.h"
 #include "kernels/embedding/embedding.h"
 #include "kernels/extend/extend.h"
 #include "kernels/gated_linear/gated_linear.h"
