@@ -54,7 +54,8 @@ keep_bytecode() {
   unset PYTHONDONTWRITEBYTECODE
 }
 
-has_cuda() { grep -q '^CMAKE_CUDA_COMPILER:' build/CMakeCache.txt; }
+# CMake adds this entry once it has a CUDA compiler. It does not cache the compiler's own path, which Cuda.cmake sets.
+has_cuda() { grep -q '^CMAKE_CUDA_FLAGS:' build/CMakeCache.txt; }
 
 # Whether the build was configured with each of this machine's GPUs in sight.
 has_seen_the_gpus() {

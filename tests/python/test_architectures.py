@@ -51,6 +51,12 @@ def test_a_build_follows_the_gpus_that_it_meets(run_on):
     assert run_on("7.5", f"export CUDAARCHS=89; {build}") == ["89"]
 
 
+@pytest.mark.parametrize(("setting", "expected"), [("ON", "yes"), ("OFF", "no")])
+def test_the_scripts_know_whether_a_build_has_cuda(run_on, setting, expected):
+    ask = f"source scripts/lib/setup.sh; configure FLOORLINE_CUDA={setting}; has_cuda && echo yes || echo no"
+    assert run_on("", f"({ask}) >answer; mv answer chosen") == [expected]
+
+
 @pytest.mark.parametrize(("gpus", "expected"), [("", "80;90"), ("8.6 9.0", "80;90"), ("7.5", "80;90;75-real")])
 def test_a_plugin_is_built_for_this_machines_gpu_too(run_on, tmp_path, gpus, expected):
     (tmp_path / "ask.cmake").write_text(
