@@ -97,6 +97,7 @@ def test_sorting_puts_the_largest_first(floorline, name, key):
     assert len(set(values)) > 2
 
 
+@pytest.mark.alone  # They are left out when the ceilings were measured on a busy machine.
 def test_the_closing_lines_name_the_most_time_above_the_floor(floorline, tmp_path):
     text = floorline.text("profile", TINY_BERT, "--group", "step", "--runs", 9, "--output", tmp_path / "result.json")
     rows = json.loads((tmp_path / "result.json").read_text())["rows"]
